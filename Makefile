@@ -1,0 +1,46 @@
+BUILD ?= build
+CFLAGS ?= -O2 -g -flto=auto -D_FORTIFY_SOURCE=2
+NGINX_SRC ?= /usr/share/nginx/src
+MAKEFLAGS += -j$(shell nproc) --no-print-directory
+
+LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c liburiparser
+LANGUAGE = -std=c11 -D_GNU_SOURCE -Iengine $(shell pkg-config --cflags $(LIBRARIES))
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
+LINK = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+ENGINE_SOURCES := $(sort $(shell find engine -name '*.c'))
+ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/%.o)
+MODULE_SOURCES := config $(wildcard ngx_mcp_module/*.[ch] engine/link/wire.* engine/link/revoked.*)
+
+.PHONY: all engine module sanitized clean
+all: engine module
+engine: $(BUILD)/ngx-mcp
+module: $(BUILD)/ngx_http_mcp_module.so
+
+# The engine that the tests run: build/sanitized/ngx-mcp.
+SANITIZED = $(MAKE) BUILD=$(BUILD)/sanitized \
+	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+sanitized:
+	+$(SANITIZED) engine
+
+$(BUILD)/ngx-mcp: $(ENGINE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
+
+# The compiler does not report embedded files, so an object depends on all that lie beside it.
+.SECONDEXPANSION:
+$(BUILD)/%.o: %.c $$(wildcard $$(addprefix $$(dir $$*)*.,sql json html css txt))
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/engine/db/migrate.o: $(wildcard sql/*.sql)
+
+$(BUILD)/ngx_http_mcp_module.so: $(MODULE_SOURCES)
+	ngx_mcp_module/build.sh $(NGINX_SRC) $(abspath $(BUILD))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(ENGINE_OBJECTS:.o=.d)
+-include t/rules.mk

@@ -1,0 +1,168 @@
+/*
+ * The frames that an nginx worker and the engine exchange, and their one codec. The module
+ * compiles this too, so it allocates nothing and needs only libc.
+ */
+#pragma once
+
+#include "base/str.h"
+#include "base/uuid.h"
+
+/* Raise it with any change to a frame: a reload keeps the old module code running. */
+#define WIRE_VERSION 1
+#define WIRE_MAX_BODY ((size_t)8 << 20)
+#define WIRE_MAX_FRAME ((size_t)32 << 20)
+#define WIRE_MAX_HEADERS 32
+#define WIRE_DIGEST_SIZE 32
+/* The engine sends a LEASE at least this often, even while it has none to give. */
+#define WIRE_HEARTBEAT_MS 500
+
+enum wire_type {
+    WIRE_HELLO = 1, /* first, both ways; its layout never changes */
+    WIRE_ENDPOINT,  /* to the engine: one a location, with ids 0, 1, 2... */
+    WIRE_ACK,       /* to the engine: after the last ENDPOINT, then after each LEASE */
+    WIRE_LEASE,     /* to the worker */
+    WIRE_LOOKUP,    /* to the engine */
+    WIRE_PRINCIPAL, /* to the worker, with the id of its LOOKUP */
+    WIRE_REQUEST,   /* to the engine */
+    WIRE_CANCEL,    /* to the engine, with the id of a REQUEST whose client has gone */
+    WIRE_RESPONSE,  /* to the worker, with the id of its REQUEST */
+    WIRE_DATA,      /* to the worker: more of a RESPONSE */
+};
+
+struct wire_hello {
+    uint32_t version;
+};
+
+enum wire_surface {
+    WIRE_SURFACE_MCP,
+    WIRE_SURFACE_OAUTH,
+};
+
+struct wire_endpoint {
+    uint8_t surface;
+    bool audit_mode;
+    struct str url;        /* the resource; for pages, the prefix with its closing slash */
+    struct str issuer;     /* an origin, with no closing slash */
+    struct str toolsets;   /* space-separated; empty for the default ones */
+    struct str deny_tools; /* space-separated */
+};
+
+struct wire_ack {
+    uint64_t epoch; /* of the last LEASE applied; 0 before the first */
+    uint64_t counter;
+    uint64_t clock_ms; /* the worker's monotonic clock, read before sending */
+};
+
+/* The revocations numbered (since, counter], and leave to use the cache once they are applied. */
+struct wire_lease {
+    uint64_t epoch; /* counters of two epochs do not compare */
+    uint64_t since;
+    uint64_t counter;
+    uint64_t until_ms;   /* on the worker's clock; 0 while the engine has no lease to give */
+    struct str subjects; /* packed UUIDs; the nil one stands for everything */
+};
+
+struct wire_lookup {
+    uint8_t digest[WIRE_DIGEST_SIZE];
+};
+
+/* What a token may do. The module keeps it and hands it back with each request. */
+struct wire_authority {
+    struct uuid grant;
+    struct uuid user;
+    struct uuid app;
+    uint32_t scopes;
+    uint8_t best_role; /* the highest that the person holds in a consented workspace */
+    bool audit_mode;
+};
+
+enum wire_verdict {
+    WIRE_TOKEN_GOOD,
+    WIRE_TOKEN_BAD,
+    WIRE_TOKEN_UNCHECKED, /* Postgres could not be asked: 503, and nothing is cached */
+};
+
+struct wire_principal {
+    uint8_t verdict;
+    uint64_t epoch;
+    uint64_t counter; /* the last revocation that this answer reflects */
+    uint32_t ttl_ms;  /* counted from when the LOOKUP was sent */
+    struct wire_authority authority;
+    struct str resource; /* the token's audience */
+    struct str user;     /* these three are the values of the nginx variables */
+    struct str client;
+    struct str scope;
+};
+
+struct wire_header {
+    struct str name;
+    struct str value;
+};
+
+/* Names are lower case in a request. A header that came twice is listed twice. */
+struct wire_headers {
+    uint8_t count;
+    struct wire_header items[WIRE_MAX_HEADERS];
+};
+
+struct wire_request {
+    uint32_t endpoint;
+    struct wire_authority authority; /* zero on a surface that takes no token */
+    struct str audience;
+    struct str method;
+    struct str path;    /* decoded, below the endpoint's prefix, with no leading slash */
+    struct str query;   /* pages only */
+    struct str address; /* pages only, for throttling: 4 or 16 bytes, or none */
+    struct wire_headers headers;
+    struct str body;
+};
+
+struct wire_response {
+    uint32_t status;
+    bool more;             /* DATA frames follow */
+    struct str rpc_method; /* $mcp_method and $mcp_tool */
+    struct str tool;
+    struct wire_headers headers;
+    struct str body;
+};
+
+struct wire_data {
+    bool more;
+    struct str body;
+};
+
+struct wire_frame {
+    uint8_t type;
+    uint64_t id;
+    union {
+        struct wire_hello hello;
+        struct wire_endpoint endpoint;
+        struct wire_ack ack;
+        struct wire_lease lease;
+        struct wire_lookup lookup;
+        struct wire_principal principal;
+        struct wire_request request;
+        struct wire_response response;
+        struct wire_data data;
+    };
+};
+
+enum wire_status {
+    WIRE_OK,
+    WIRE_INCOMPLETE,
+    WIRE_MALFORMED, /* drop the link */
+};
+
+size_t wire_size(const struct wire_frame *frame);
+
+/*
+ * Writes wire_size(frame) bytes. A body is a frame's last bytes; one with a length and a NULL ptr
+ * is left for the caller to fill in.
+ */
+void wire_encode(const struct wire_frame *frame, void *out);
+
+/*
+ * Reads the frame at the start of the input; its strings point into the input. *size is the
+ * frame's length or, while it is incomplete, how much input is needed to get further.
+ */
+enum wire_status wire_decode(const void *input, size_t len, struct wire_frame *frame, size_t *size);
