@@ -1,0 +1,37 @@
+/* Scopes, as a set of bits, and roles. Postgres keeps both by name. */
+#pragma once
+
+#include "base/arena.h"
+
+enum scope {
+    SCOPE_USE = 1 << 0,
+    SCOPE_READ = 1 << 1,
+    SCOPE_WRITE = 1 << 2,
+    SCOPE_ADMIN = 1 << 3,
+    SCOPE_PROFILE = 1 << 4,
+    SCOPE_OFFLINE_ACCESS = 1 << 5,
+    SCOPE_FILES_WRITE = 1 << 6,
+    SCOPE_FIELDS_WRITE = 1 << 7,
+    SCOPE_SHARING = 1 << 8,
+    SCOPE_FILES_DELETE = 1 << 9,
+    SCOPE_FILES_OVERWRITE = 1 << 10,
+    SCOPE_FILES_MOVE = 1 << 11,
+};
+
+#define SCOPES_ALL ((1U << 12) - 1)
+
+/* Reads a space-separated list. An unknown name grants nothing; *unknown (may be NULL) gets it. */
+uint32_t scopes_parse(struct str list, struct str *unknown);
+struct str scopes_text(struct arena *arena, uint32_t scopes);
+/* Adds what the given scopes imply. */
+uint32_t scopes_implied(uint32_t scopes);
+
+enum role {
+    ROLE_NONE,
+    ROLE_VIEWER,
+    ROLE_EDITOR,
+    ROLE_OWNER,
+};
+
+enum role role_parse(struct str name);
+const char *role_name(enum role role);

@@ -1,0 +1,19 @@
+/* The engine's INI file. */
+#pragma once
+
+#include "base/arena.h"
+
+#define NGX_MCP_VERSION "0.1.0"
+#define CONFIG_DEFAULT_PATH "/etc/ngx-mcp/ngx-mcp.conf"
+
+struct config {
+    const char *path;
+    const char *database_url;
+    const char *socket;
+    const char *socket_group; /* NULL keeps the engine's own group */
+    const char *key_file;
+    int workers; /* threads, each with its own connections, in each pool that runs tools */
+};
+
+/* Returns NULL, or a message with the file, the line and how to mend it. */
+const char *config_load(struct arena *arena, const char *path, struct config *config);

@@ -1,0 +1,20 @@
+/* UTF-8 text. */
+#pragma once
+
+#include "base/arena.h"
+
+/* Strict: no overlong forms, no surrogates, nothing above U+10FFFF. */
+bool text_is_utf8(struct str s);
+/* Valid UTF-8 with no NUL, which is what Postgres can keep as text. */
+bool text_is_storable(struct str s);
+
+/* The rest take valid UTF-8. A character is a code point. */
+size_t text_length(struct str s);
+struct str text_head_chars(struct str s, size_t chars);
+/* At most this many bytes, ending on a character boundary. */
+struct str text_head_bytes(struct str s, size_t bytes);
+/* The same, followed by "[truncated]" when something was cut. */
+struct str text_truncate(struct arena *arena, struct str s, size_t bytes);
+
+/* Takes any bytes. Escapes whatever a terminal or a log reader would act on. */
+struct str text_printable(struct arena *arena, struct str s);

@@ -1,0 +1,88 @@
+/*
+ * What a tool is made of: a declaration (NAME.json) and a handler. Listing, gating, annotations,
+ * redaction and the reference all come from the declaration.
+ */
+#pragma once
+
+#include "accounts/scope.h"
+#include "base/embed.h"
+#include "base/json.h"
+#include "db/db.h"
+#include "link/wire.h"
+
+/* The most that a result holds by default, in characters. */
+#define TOOL_RESULT_CHARS 32000
+#define TOOL_LOOKUP_VALUES 6
+
+struct tool;
+
+struct workspace {
+    struct uuid id;
+    struct str slug;
+    enum role role;
+};
+
+/* A call that has passed the gate. */
+struct call {
+    struct arena *arena;
+    const struct tool *tool;
+    const struct wire_authority *authority;
+    const struct wire_endpoint *endpoint;
+    struct workspace workspace;
+    struct json *arguments; /* they fit the schema, defaults are filled in, and none has a NUL */
+
+    /* One of the two is set by the call_return and call_refuse functions. */
+    struct str text;
+    struct json *json;
+    const char *refusal;
+};
+
+struct tool_handler {
+    const char *declaration;
+
+    /*
+     * Blocking, on a pool thread. A read has a read-only connection. A write is inside a
+     * transaction, which the gate commits with the ledger row, or rolls back after a refusal.
+     * If db->failure is set on return, the result is dropped.
+     */
+    void (*run)(struct call *call, struct db *db);
+
+    /*
+     * A read that is one quick statement can run on the loop, where many calls share one
+     * execution (see db/batch.h for the statement's form). bind() returns how many values it
+     * filled in, always the same types, or 0 after a refusal. If render() leaves the call
+     * without a result, run() takes over.
+     */
+    const char *lookup;
+    size_t (*bind)(struct call *call, struct db_value values[TOOL_LOOKUP_VALUES]);
+    void (*render)(struct call *call, struct db_rows rows);
+};
+
+/* Defines NAME_tool from engine/tools/TOOLSET/NAME.json and the given members of the handler. */
+#define TOOL(toolset, name, ...)                                                                   \
+    EMBED(name##_json, "engine/tools/" #toolset "/" #name ".json");                                \
+    const struct tool_handler name##_tool = {.declaration = name##_json, __VA_ARGS__}
+
+struct toolset {
+    const char *name;
+    bool is_default;
+    const struct tool_handler *const *tools; /* in listing order, ending in NULL */
+};
+
+/* Arguments. What was left out, and has no default, is absent, 0 or false. */
+#define call_text(call, name) json_text(json_get((call)->arguments, name))
+#define call_int(call, name) json_int_or(json_get((call)->arguments, name), 0)
+#define call_bool(call, name) json_is(json_get((call)->arguments, name), JSON_TRUE)
+
+/* Returns the object to fill in; it goes out as structuredContent and as text. */
+struct json *call_return_json(struct call *call);
+/* The same, marked as holding text that a tenant or an outside site wrote. */
+struct json *call_return_untrusted_json(struct call *call);
+/* Our own `preface` (whole lines, nothing of the tenant's), the notice, and the marked bytes. */
+void call_return_untrusted_text(struct call *call, struct str preface, struct str content);
+/* `message` names the next step. Returns the refusal's object, for further members. */
+struct json *call_refuse(struct call *call, const char *error, const char *message, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define UNTRUSTED_BEGIN "-----BEGIN UNTRUSTED CONTENT-----"
+#define UNTRUSTED_END "-----END UNTRUSTED CONTENT-----"

@@ -1,0 +1,44 @@
+/* An HTTP request that nginx has handed over, and the ways to answer it. */
+#pragma once
+
+#include "base/arena.h"
+#include "link/wire.h"
+
+#include <stdatomic.h>
+
+struct link;
+
+struct link_endpoint {
+    struct wire_endpoint settings;
+    struct link_endpoint *next; /* in the order of nginx.conf */
+    struct link_endpoint *first;
+};
+
+/* Its fields may be read on any thread; the link_respond() family is for the loop. */
+struct link_request {
+    struct arena *arena;
+    const struct link_endpoint *endpoint;
+    struct wire_request http;
+    struct wire_response response; /* for the handler to fill in */
+    atomic_bool cancelled;         /* the client has gone; the handler must still respond */
+
+    struct link *link;
+    uint64_t id;
+    size_t size;
+    struct link_request *next_in_bucket;
+};
+
+/* Absent if there is none. If there are several, the first; *repeated (may be NULL) is then set. */
+struct str request_header(const struct link_request *request, const char *name, bool *repeated);
+/* Whether Content-Type names this media type, with any parameters. */
+bool request_has_type(const struct link_request *request, const char *media_type);
+void response_header(struct link_request *request, const char *name, struct str value);
+void response_set(struct link_request *request, unsigned status, const char *content_type,
+                  struct str body);
+/* Replaces the response with a 503 and Retry-After. */
+void response_unavailable(struct link_request *request);
+
+/* Sends request->response. Unless response.more is set, that frees the request. */
+void link_respond(struct link_request *request);
+/* Continues a response that had `more`. The last piece frees the request. */
+void link_stream(struct link_request *request, struct str bytes, bool more);

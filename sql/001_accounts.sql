@@ -1,0 +1,79 @@
+-- People, workspaces, apps, and what each person has granted each app.
+
+CREATE TABLE users (
+    id            uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    email         text NOT NULL UNIQUE, -- normalised by the engine
+    password_hash text,
+    is_admin      boolean NOT NULL DEFAULT false,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    disabled_at   timestamptz
+);
+
+CREATE TABLE workspaces (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    -- A slug never looks like a UUID, so one argument can take either.
+    slug       text COLLATE "C" NOT NULL UNIQUE
+               CHECK (slug ~ '^[a-z0-9][a-z0-9_-]{0,62}$'
+                      AND slug !~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$'),
+    is_public  boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TYPE member_role AS ENUM ('viewer', 'editor', 'owner');
+
+CREATE TABLE members (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    user_id      uuid NOT NULL REFERENCES users ON DELETE CASCADE,
+    role         member_role NOT NULL,
+    PRIMARY KEY (workspace_id, user_id)
+);
+CREATE INDEX ON members (user_id);
+
+CREATE TABLE apps (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    client_id  text COLLATE "C" NOT NULL UNIQUE,
+    name       text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+INSERT INTO apps (client_id, name) VALUES ('ngx-mcp-cli', 'Command-line token');
+
+CREATE TABLE grants (
+    id           uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    user_id      uuid NOT NULL REFERENCES users ON DELETE CASCADE,
+    app_id       uuid NOT NULL REFERENCES apps ON DELETE CASCADE,
+    scope        text NOT NULL,
+    resource     text NOT NULL,
+    audit_mode   boolean NOT NULL DEFAULT false,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    expires_at   timestamptz NOT NULL,
+    last_used_at timestamptz,
+    ended_at     timestamptz,
+    end_reason   text
+) WITH (fillfactor = 80);
+CREATE INDEX ON grants (user_id);
+CREATE INDEX ON grants (app_id);
+
+-- Consent goes with the membership, so rejoining a workspace takes fresh consent.
+CREATE TABLE grant_workspaces (
+    grant_id     uuid NOT NULL REFERENCES grants ON DELETE CASCADE,
+    workspace_id uuid NOT NULL,
+    user_id      uuid NOT NULL,
+    PRIMARY KEY (grant_id, workspace_id),
+    FOREIGN KEY (workspace_id, user_id) REFERENCES members ON DELETE CASCADE
+);
+CREATE INDEX ON grant_workspaces (workspace_id, user_id);
+
+CREATE TABLE access_tokens (
+    digest     bytea PRIMARY KEY, -- SHA-256 of the token's text
+    grant_id   uuid NOT NULL REFERENCES grants ON DELETE CASCADE,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX ON access_tokens (grant_id);
+CREATE INDEX ON access_tokens (expires_at);
+
+-- One row.
+CREATE TABLE settings (
+    only_row         boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    default_resource text -- as nginx last announced it, for the command line
+);
+INSERT INTO settings DEFAULT VALUES;

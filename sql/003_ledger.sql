@@ -1,0 +1,80 @@
+-- One row for each tool call, in a partition for each UTC day. There are no foreign keys: a
+-- record outlives the person, app and workspace that it names.
+
+CREATE TABLE ledger (
+    at            timestamptz NOT NULL,
+    id            bigint NOT NULL GENERATED ALWAYS AS IDENTITY (CACHE 1000),
+    workspace_id  uuid, -- NULL unless the caller is a member of the workspace that was named
+    user_id       uuid,
+    app_id        uuid,
+    grant_id      uuid,
+    duration_us   bigint NOT NULL,
+    tool          text NOT NULL,
+    initiator     text NOT NULL, -- agent, console, schedule or event
+    outcome       text NOT NULL, -- ok, or the refusal's error
+    arguments     text COMPRESSION lz4 NOT NULL,
+    result        text COMPRESSION lz4, -- NULL when it is in ledger_payloads
+    result_digest bytea
+) PARTITION BY RANGE (at);
+CREATE INDEX ON ledger (workspace_id, at);
+CREATE INDEX ON ledger (user_id, grant_id, at);
+
+-- Agents read the same things again and again, so a large result is kept once a day.
+CREATE TABLE ledger_payloads (
+    workspace_id uuid NOT NULL,
+    day          date NOT NULL,
+    digest       bytea NOT NULL,
+    body         text COMPRESSION lz4 NOT NULL,
+    PRIMARY KEY (workspace_id, day, digest)
+) PARTITION BY RANGE (day);
+
+-- Who the ledger's ids stood for. It stays when a person is removed.
+CREATE TABLE ledger_names (
+    id   uuid PRIMARY KEY,
+    name text NOT NULL
+);
+
+CREATE FUNCTION remember_name() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO ledger_names VALUES (NEW.id, NEW.email)
+    ON CONFLICT (id) DO UPDATE SET name = excluded.name;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER remember_name AFTER INSERT OR UPDATE OF email ON users
+    FOR EACH ROW EXECUTE FUNCTION remember_name();
+
+-- The ledger as people read it. Arguments and result are JSON.
+CREATE VIEW ledger_calls AS
+SELECT l.id, l.at, l.workspace_id, w.slug AS workspace, l.user_id, n.name AS email,
+       l.app_id, a.client_id, a.name AS app, l.grant_id, l.tool, l.initiator, l.outcome,
+       l.duration_us, l.arguments,
+       coalesce(l.result, (SELECT p.body FROM ledger_payloads p
+                           WHERE (p.workspace_id, p.day, p.digest) =
+                                 (l.workspace_id, (l.at AT TIME ZONE 'UTC')::date, l.result_digest))
+       ) AS result
+FROM ledger l
+LEFT JOIN workspaces w ON w.id = l.workspace_id
+LEFT JOIN ledger_names n ON n.id = l.user_id
+LEFT JOIN apps a ON a.id = l.app_id;
+
+-- Makes the partitions from the day before `around` to a week after it. Attaching a finished
+-- table, unlike CREATE ... PARTITION OF, does not hold up the calls that are being recorded.
+CREATE FUNCTION prepare_ledger(around timestamptz) RETURNS void
+LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+DECLARE
+    day date;
+    parent text;
+    child text;
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('ngx_mcp ledger partitions'));
+    FOR day IN SELECT around::date + n FROM generate_series(-1, 7) n LOOP
+        FOREACH parent IN ARRAY ARRAY['ledger', 'ledger_payloads'] LOOP
+            child := parent || to_char(day, '_YYYYMMDD');
+            CONTINUE WHEN to_regclass(child) IS NOT NULL;
+            EXECUTE format('CREATE TABLE %I (LIKE %I INCLUDING COMPRESSION)', child, parent);
+            EXECUTE format('ALTER TABLE %I ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)',
+                           parent, child, day, day + 1);
+        END LOOP;
+    END LOOP;
+END $$;
