@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { chmodSync, copyFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { dirname, join } from 'node:path';
+import { BUILD, SERVICE } from './paths.mjs';
+import { Daemon, run, service } from './process.mjs';
+
+const SANITIZER_REPORT = /(Address|Leak|UndefinedBehavior)Sanitizer|: runtime error: /;
+const SANITIZER_ENV = { UBSAN_OPTIONS: 'print_stacktrace=1' };
+
+async function accepts(path) {
+    const socket = connect(path);
+    try {
+        await once(socket, 'connect');
+        return true;
+    } catch {
+        return false;
+    } finally {
+        socket.destroy();
+    }
+}
+
+export class Engine extends Daemon {
+    constructor(dir, { release, keyFile }) {
+        super('the engine', join(dir, 'engine.log'));
+        this.built = join(BUILD, release ? 'ngx-mcp' : 'sanitized/ngx-mcp');
+        this.binary = join(dir, 'ngx-mcp');
+        this.config = join(dir, 'ngx-mcp.ini');
+        this.socket = join(dir, 'engine/socket');
+        this.keyFile = keyFile ?? join(dir, 'engine/key');
+    }
+
+    async install(databaseUrl, ini = '') {
+        // The engine's user may have no way into the checkout.
+        copyFileSync(this.built, this.binary);
+        chmodSync(this.binary, 0o755);
+        await service('own', dirname(this.socket));
+        chmodSync(dirname(this.socket), 0o750);
+        const lines = ['[database]', `url = ${databaseUrl}`, '[engine]'];
+        lines.push(`socket = ${this.socket}`, `key_file = ${this.keyFile}`, ini, '');
+        writeFileSync(this.config, lines.join('\n'));
+        chmodSync(this.config, 0o644);
+        await service('engine', this.binary, 'init', '--config', this.config);
+    }
+
+    async command(args, { config = this.config, env, ...options }) {
+        const result = await run(this.binary, args, {
+            ...options,
+            env: { ...SANITIZER_ENV, NGX_MCP_CONFIG: config, ...env },
+        });
+        if (SANITIZER_REPORT.test(result.stderr)) {
+            this.faults.push(`ngx-mcp ${args.join(' ')}:\n${result.stderr}`);
+        }
+        return result;
+    }
+
+    start() {
+        const args = ['engine', this.binary, 'serve', '--config', this.config];
+        return this.launch(SERVICE, args, () => accepts(this.socket), SANITIZER_ENV);
+    }
+
+    stop() {
+        return this.end('SIGTERM');
+    }
+
+    kill() {
+        return this.end('SIGKILL', 'SIGKILL');
+    }
+
+    freeze() {
+        this.signal('SIGSTOP');
+    }
+
+    thaw() {
+        this.signal('SIGCONT');
+    }
+
+    problems() {
+        const log = this.log();
+        const report = log.search(SANITIZER_REPORT);
+        return report < 0 ? this.faults : [...this.faults, log.slice(report, report + 6000)];
+    }
+}

@@ -1,0 +1,75 @@
+.PHONY: test test-deps lint lint-format lint-tidy lint-js lint-shell format unit unit-run blackbox bench
+
+TEST_PACKAGES := libcmocka-dev clang-format clang-tidy shellcheck git
+NODE_BIN := t/node_modules/.bin
+
+# Each step is a make of its own, so that pkg-config is asked only once the packages are in.
+test: test-deps
+	+@$(MAKE) all sanitized lint
+	+@$(MAKE) unit
+	+@$(MAKE) blackbox
+
+test-deps: deps
+	@engine/dist/packages.sh $(TEST_PACKAGES) nodejs:node npm:npm chromium:"$${CHROMIUM:-chromium}"
+
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json
+	cd $* && npm ci --ignore-scripts
+
+# Linters
+
+C_FILES := $(shell find engine t/unit -name '*.[ch]' 2>/dev/null)
+SHELL_FILES = .ci/run $(shell find engine ngx_mcp_module t -name node_modules -prune -o -name '*.sh' -print)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+lint: lint-format lint-tidy lint-js lint-shell
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@echo "TIDY $<"
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+lint-js: t/node_modules/.package-lock.json
+	@cd t && node_modules/.bin/eslint --max-warnings 0 .
+	@$(NODE_BIN)/prettier --log-level warn --check 't/**/*.mjs'
+
+lint-shell:
+	@shellcheck $(SHELL_FILES)
+
+format: t/node_modules/.package-lock.json
+	clang-format -i $(C_FILES)
+	$(NODE_BIN)/prettier --log-level warn --write 't/**/*.mjs'
+
+# Unit tests: `make unit`, or `make unit T='json wire'`
+
+UNIT_SOURCES := $(wildcard $(patsubst %,t/unit/%_test.c,$(or $(T),*)))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+
+unit:
+	+@$(SANITIZED) unit-run
+
+unit-run: $(UNIT_PROGRAMS)
+	$(if $^,,$(error no unit test is named $(T)))
+	@for program in $^; do $$program || exit; done
+
+# As an archive, the engine gives each test only the objects that it uses.
+$(BUILD)/engine.a: $(filter-out %/cli/main.o,$(ENGINE_OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(UNIT_PROGRAMS): %: %.o $(BUILD)/engine.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) -lcmocka
+
+# Black-box tests: `make blackbox`, or `make blackbox T='oauth ledger'`
+
+blackbox: sanitized module t/node_modules/.package-lock.json
+	BUILD=$(BUILD) timeout --foreground 30m node --test --test-concurrency=2 --test-reporter=spec \
+		$(patsubst %,t/%.test.mjs,$(or $(T),*))
+
+-include $(TIDY_STAMPS:.ok=.d) $(UNIT_PROGRAMS:=.d)
