@@ -21,5 +21,9 @@ struct str arena_copy(struct arena *arena, struct str s);
 struct str arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* realloc() that aborts, for what outlives any arena. */
+/* These abort too. They are for what outlives any arena. */
 void *must_realloc(void *memory, size_t size);
+void *must_calloc(size_t size);
+
+/* The structure that holds a member. */
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))

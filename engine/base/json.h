@@ -59,7 +59,8 @@ static inline struct str json_text(const struct json *value)
 }
 
 #define JSON_EACH(child, parent)                                                                   \
-    for (struct json * (child) = json_first(parent); (child); (child) = (child)->next)
+    for (struct json *child = json_first(parent); child;                                           \
+         child = child->next) /* NOLINT(*-parentheses) */
 
 struct json *json_member(const struct json *object, struct str key);
 #define json_get(object, key) json_member(object, str_from(key))
@@ -72,6 +73,8 @@ struct json *json_new(struct arena *arena, enum json_type type);
 struct json *json_string(struct arena *arena, struct str text);
 struct json *json_int(struct arena *arena, int64_t number);
 struct json *json_bool(struct arena *arena, bool truth);
+/* A second node for the same value, with the same key and children, to give another parent. */
+struct json *json_share(struct arena *arena, const struct json *value);
 /* A value has one parent. Both return the value; json_put() does not look for the key first. */
 struct json *json_push(struct json *parent, struct json *value);
 struct json *json_put(struct json *object, const char *key, struct json *value);

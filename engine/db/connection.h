@@ -41,5 +41,7 @@ struct pg_conn *db_connect(const char *url, enum db_mode mode, int statement_tim
 void db_call_init(struct db_call *call, const struct db_statements *prepared, const char *sql,
                   const struct db_value *values, size_t count);
 void db_statements_add(struct db_statements *prepared, const char *sql);
-void db_statements_forget(struct db_statements *prepared, const char *sql);
 enum db_failure db_failure_of(const struct pg_result *result);
+/* One line that is safe to log. `result` may be NULL. */
+void db_describe_failure(const struct pg_conn *connection, const struct pg_result *result,
+                         char *message, size_t message_size);

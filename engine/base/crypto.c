@@ -1,0 +1,68 @@
+#include "base/crypto.h"
+
+#include <openssl/evp.h>
+#include <pthread.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+static EVP_MD *sha256;
+
+/* Fetched once: by name, the look-up costs more than hashing a kilobyte. */
+static void fetch_sha256(void)
+{
+    sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
+
+struct digest crypto_sha256(struct str data)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha256);
+    struct digest digest;
+    if (!EVP_Digest(data.ptr, data.len, digest.bytes, NULL, sha256, NULL)) {
+        abort();
+    }
+    return digest;
+}
+
+void crypto_random(void *out, size_t len)
+{
+    arc4random_buf(out, len);
+}
+
+struct str crypto_secret(struct arena *arena, size_t bytes)
+{
+    char *random = arena_alloc(arena, bytes);
+    crypto_random(random, bytes);
+    return hex_encode(arena, (struct str){random, bytes});
+}
+
+bool crypto_equal(struct str a, struct str b)
+{
+    return a.len == b.len && (a.len == 0 || sodium_memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+struct str hex_encode(struct arena *arena, struct str data)
+{
+    size_t size = data.len * 2 + 1;
+    return str_from(
+        sodium_bin2hex(arena_alloc(arena, size), size, (const uint8_t *)data.ptr, data.len));
+}
+
+struct str base64url_encode(struct arena *arena, struct str data)
+{
+    const int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+    size_t size = sodium_base64_encoded_len(data.len, variant);
+    return str_from(sodium_bin2base64(arena_alloc(arena, size), size, (const uint8_t *)data.ptr,
+                                      data.len, variant));
+}
+
+struct str base64_decode(struct arena *arena, struct str text)
+{
+    uint8_t *out = arena_alloc(arena, text.len);
+    size_t len;
+    if (!text.ptr || sodium_base642bin(out, text.len, text.ptr, text.len, NULL, &len, NULL,
+                                       sodium_base64_VARIANT_ORIGINAL) != 0) {
+        return STR_NONE;
+    }
+    return (struct str){(char *)out, len};
+}

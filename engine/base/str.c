@@ -1,0 +1,52 @@
+#include "base/str.h"
+
+#include <ctype.h>
+
+struct str str_cut(struct str *rest, char separator)
+{
+    const char *found = rest->len ? memchr(rest->ptr, separator, rest->len) : NULL;
+    struct str before = str_head(*rest, found ? (size_t)(found - rest->ptr) : rest->len);
+    *rest = str_skip(*rest, before.len + 1);
+    return before;
+}
+
+struct str str_trim(struct str s)
+{
+    while (s.len && isspace((unsigned char)s.ptr[0])) {
+        s = str_skip(s, 1);
+    }
+    while (s.len && isspace((unsigned char)s.ptr[s.len - 1])) {
+        s.len--;
+    }
+    return s;
+}
+
+const char *str_find(struct str s, struct str needle)
+{
+    return s.ptr && needle.ptr ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
+}
+
+bool str_has_word(struct str list, struct str word)
+{
+    while (list.len) {
+        if (str_eq(str_cut(&list, ' '), word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool str_to_int(struct str s, int64_t *number)
+{
+    int sign = str_starts(s, "-") ? -1 : 1;
+    s = str_skip(s, sign < 0);
+    int64_t value = 0;
+    for (size_t i = 0; i < s.len; i++) {
+        if (!isdigit((unsigned char)s.ptr[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, sign * (s.ptr[i] - '0'), &value)) {
+            return false;
+        }
+    }
+    *number = value;
+    return s.len > 0;
+}

@@ -1,0 +1,96 @@
+#include "db/db.h"
+
+#include <libpq-fe.h>
+#include <poll.h>
+#include <stdio.h>
+
+/* An idle connection has nothing to read unless the server has ended it. */
+static bool is_reusable(PGconn *connection)
+{
+    struct pollfd socket = {.fd = PQsocket(connection), .events = POLLIN};
+    return PQtransactionStatus(connection) == PQTRANS_IDLE && poll(&socket, 1, 0) == 0;
+}
+
+bool db_use(struct db *db, struct arena *arena)
+{
+    db->arena = arena;
+    db->sqlstate[0] = db->message[0] = '\0';
+    if (!db->connection || !is_reusable(db->connection)) {
+        db_close(db);
+        db->connection = db_connect(db->url, db->mode, db->statement_timeout_ms, db->message,
+                                    sizeof db->message);
+    }
+    db->failure = db->connection ? DB_OK : DB_UNAVAILABLE;
+    return db->failure == DB_OK;
+}
+
+void db_close(struct db *db)
+{
+    PQfinish(db->connection);
+    db->connection = NULL;
+    buf_free(&db->prepared.texts);
+}
+
+static void free_result(void *result)
+{
+    PQclear(result);
+}
+
+static bool take_result(struct db *db, PGresult *result)
+{
+    arena_on_free(db->arena, free_result, result);
+    db->failure = db_failure_of(result);
+    if (db->failure) {
+        const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+        (void)snprintf(db->sqlstate, sizeof db->sqlstate, "%s", state ? state : "");
+        db_describe_failure(db->connection, result, db->message, sizeof db->message);
+    }
+    return db->failure == DB_OK;
+}
+
+struct db_rows db_execute(struct db *db, const char *sql, const struct db_value *values,
+                          size_t count)
+{
+    if (db->failure) {
+        return (struct db_rows){0};
+    }
+    struct db_call call;
+    db_call_init(&call, &db->prepared, sql, values, count);
+    if (!call.is_prepared) {
+        if (!take_result(db, PQprepare(db->connection, call.name, sql, call.count, call.types))) {
+            return (struct db_rows){0};
+        }
+        db_statements_add(&db->prepared, sql);
+    }
+    PGresult *result = PQexecPrepared(db->connection, call.name, call.count, call.values,
+                                      call.lengths, call.formats, 1);
+    return (struct db_rows){.result = result,
+                            .count = take_result(db, result) ? PQntuples(result) : 0};
+}
+
+bool db_script(struct db *db, const char *sql)
+{
+    return !db->failure && take_result(db, PQexec(db->connection, sql));
+}
+
+void db_begin(struct db *db)
+{
+    db_script(db, "BEGIN");
+}
+
+bool db_commit(struct db *db)
+{
+    if (db_script(db, "COMMIT")) {
+        return true;
+    }
+    db_rollback(db);
+    return false;
+}
+
+void db_rollback(struct db *db)
+{
+    PGTransactionStatusType status = PQtransactionStatus(db->connection);
+    if (status == PQTRANS_INTRANS || status == PQTRANS_INERROR) {
+        PQclear(PQexec(db->connection, "ROLLBACK"));
+    }
+}

@@ -1,0 +1,135 @@
+#include "db/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <uv.h>
+
+#define STATEMENT_TIMEOUT_MS 20000
+
+struct job_queue {
+    struct db_job *first;
+    struct db_job *last;
+    int count;
+};
+
+struct db_pool {
+    struct db_pool_options options;
+    uv_async_t wake_loop;
+    pthread_mutex_t lock;
+    pthread_cond_t wake_thread;
+    struct job_queue waiting;
+    struct job_queue finished;
+    bool stopping;
+    pthread_t threads[];
+};
+
+static void enqueue(struct job_queue *queue, struct db_job *job)
+{
+    job->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = job;
+    queue->last = job;
+    queue->count++;
+}
+
+static struct db_job *dequeue(struct job_queue *queue)
+{
+    struct db_job *job = queue->first;
+    if (job) {
+        queue->first = job->next;
+        queue->count--;
+    }
+    return job;
+}
+
+/* NULL when the pool has stopped. */
+static struct db_job *await_job(struct db_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->waiting.first && !pool->stopping) {
+        pthread_cond_wait(&pool->wake_thread, &pool->lock);
+    }
+    struct db_job *job = dequeue(&pool->waiting);
+    pthread_mutex_unlock(&pool->lock);
+    return job;
+}
+
+static void *work(void *context)
+{
+    struct db_pool *pool = context;
+    struct db db = {.url = pool->options.url,
+                    .mode = pool->options.mode,
+                    .statement_timeout_ms = STATEMENT_TIMEOUT_MS};
+    struct db_job *job;
+    while ((job = await_job(pool))) {
+        db_use(&db, job->arena);
+        job->run(job, &db);
+        db_rollback(&db);
+
+        pthread_mutex_lock(&pool->lock);
+        enqueue(&pool->finished, job);
+        pthread_mutex_unlock(&pool->lock);
+        uv_async_send(&pool->wake_loop);
+    }
+    db_close(&db);
+    return NULL;
+}
+
+static void hand_back(uv_async_t *handle)
+{
+    struct db_pool *pool = handle->data;
+    pthread_mutex_lock(&pool->lock);
+    struct job_queue finished = pool->finished;
+    pool->finished = (struct job_queue){0};
+    pthread_mutex_unlock(&pool->lock);
+
+    struct db_job *job;
+    while ((job = dequeue(&finished))) {
+        job->done(job);
+    }
+}
+
+struct db_pool *db_pool_start(struct uv_loop_s *loop, struct db_pool_options options)
+{
+    struct db_pool *pool = must_calloc(sizeof *pool + (size_t)options.threads * sizeof(pthread_t));
+    pool->options = options;
+    pool->wake_loop.data = pool;
+    uv_async_init(loop, &pool->wake_loop, hand_back);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake_thread, NULL);
+    for (int i = 0; i < options.threads; i++) {
+        if (pthread_create(&pool->threads[i], NULL, work, pool) != 0) {
+            abort();
+        }
+    }
+    return pool;
+}
+
+bool db_pool_submit(struct db_pool *pool, struct db_job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool accepted = !pool->stopping && pool->waiting.count < pool->options.max_waiting;
+    if (accepted) {
+        enqueue(&pool->waiting, job);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->wake_thread);
+    return accepted;
+}
+
+static void free_pool(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void db_pool_stop(struct db_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->wake_thread);
+    for (int i = 0; i < pool->options.threads; i++) {
+        pthread_join(pool->threads[i], NULL);
+    }
+    hand_back(&pool->wake_loop);
+    uv_close((uv_handle_t *)&pool->wake_loop, free_pool);
+}
