@@ -16,6 +16,7 @@ struct grant_terms {
     int64_t lifetime_s;
 };
 
+/* Nil if the person has been disabled or removed. */
 struct uuid grant_create(struct db *db, const struct grant_terms *terms);
 /* Returns the token, of which only the digest is stored. */
 struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_s);

@@ -1,0 +1,10 @@
+/* The URL that a token is bound to (RFC 8707). */
+#pragma once
+
+#include "base/arena.h"
+
+/*
+ * As the module spells it: lower-case scheme and host, and no default port. Absent unless it is an
+ * http or https URL with a host, and with no user, query or fragment.
+ */
+struct str resource_canonical(struct arena *arena, struct str url);

@@ -1,0 +1,80 @@
+#include "accounts/scope.h"
+
+#include "base/buf.h"
+
+/* In the order of their bits. */
+static const char *const scope_names[] = {
+    "mcp:use",     "mcp:read",     "mcp:write", "mcp:admin",    "profile",         "offline_access",
+    "files.write", "fields.write", "sharing",   "files.delete", "files.overwrite", "files.move",
+};
+_Static_assert(SCOPES_ALL == (1U << COUNT_OF(scope_names)) - 1, "every scope has a name");
+
+static const char *const role_names[] = {
+    [ROLE_NONE] = "none",
+    [ROLE_VIEWER] = "viewer",
+    [ROLE_EDITOR] = "editor",
+    [ROLE_OWNER] = "owner",
+};
+
+static uint32_t scope_named(struct str name)
+{
+    for (size_t bit = 0; bit < COUNT_OF(scope_names); bit++) {
+        if (str_is(name, scope_names[bit])) {
+            return 1U << bit;
+        }
+    }
+    return 0;
+}
+
+uint32_t scopes_parse(struct str list, struct str *unknown)
+{
+    uint32_t scopes = 0;
+    struct str first_unknown = STR_NONE;
+    while (list.len) {
+        struct str name = str_cut(&list, ' ');
+        uint32_t scope = scope_named(name);
+        if (!scope && name.len && !first_unknown.ptr) {
+            first_unknown = name;
+        }
+        scopes |= scope;
+    }
+    if (unknown) {
+        *unknown = first_unknown;
+    }
+    return scopes;
+}
+
+struct str scopes_text(struct arena *arena, uint32_t scopes)
+{
+    struct buf text = {.arena = arena};
+    for (size_t bit = 0; bit < COUNT_OF(scope_names); bit++) {
+        if (scopes & (1U << bit)) {
+            buf_puts(&text, text.len ? " " : "");
+            buf_puts(&text, scope_names[bit]);
+        }
+    }
+    return buf_str(&text);
+}
+
+uint32_t scopes_implied(uint32_t scopes)
+{
+    scopes |= scopes & SCOPE_ADMIN ? SCOPE_WRITE : 0;
+    scopes |= scopes & SCOPE_WRITE ? SCOPE_READ : 0;
+    scopes |= scopes & SCOPE_READ ? SCOPE_USE : 0;
+    return scopes;
+}
+
+enum role role_parse(struct str name)
+{
+    for (enum role role = ROLE_VIEWER; role <= ROLE_OWNER; role++) {
+        if (str_is(name, role_names[role])) {
+            return role;
+        }
+    }
+    return ROLE_NONE;
+}
+
+const char *role_name(enum role role)
+{
+    return role_names[role];
+}
