@@ -13,7 +13,11 @@ ENGINE_SOURCES := $(sort $(shell find engine -name '*.c'))
 ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/%.o)
 MODULE_SOURCES := config $(wildcard ngx_mcp_module/*.[ch] engine/link/wire.* engine/link/revoked.*)
 
-.PHONY: all engine module sanitized clean
+PACKAGES := build-essential pkg-config nginx nginx-dev postgresql openssl curl libyajl-dev \
+	libssl-dev libpq-dev libuv1-dev libsodium-dev libinih-dev libutf8proc-dev libmd4c-dev \
+	liburiparser-dev
+
+.PHONY: all engine module sanitized deps demo clean
 all: engine module
 engine: $(BUILD)/ngx-mcp
 module: $(BUILD)/ngx_http_mcp_module.so
@@ -38,6 +42,18 @@ $(BUILD)/engine/db/migrate.o: $(wildcard sql/*.sql)
 
 $(BUILD)/ngx_http_mcp_module.so: $(MODULE_SOURCES)
 	ngx_mcp_module/build.sh $(NGINX_SRC) $(abspath $(BUILD))
+
+deps:
+	@engine/dist/packages.sh $(PACKAGES)
+
+# The demo's settings reach it as typed, so that a $ in them stays a $. So does make's own $$.
+DEMO_SETTINGS := DOCS DEMO_DIR DEMO_PORT DEMO_TLS DEMO_NGINX
+$(foreach name,$(DEMO_SETTINGS),$(eval override $(name) := $$(subst $$$$$$$$,$$$$,$$(value $(name)))))
+export $(DEMO_SETTINGS)
+
+demo: deps
+	+@$(MAKE) all
+	@exec env --default-signal=INT engine/dist/demo.sh $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

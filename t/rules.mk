@@ -72,4 +72,12 @@ blackbox: sanitized module t/node_modules/.package-lock.json
 	BUILD=$(BUILD) timeout --foreground 30m node --test --test-concurrency=2 --test-reporter=spec \
 		$(patsubst %,t/%.test.mjs,$(or $(T),*))
 
+# The benchmark: `make bench`, or `make bench ONLY=get_page SECONDS=3 ROUNDS=1`
+
+bench: deps
+	@engine/dist/packages.sh wrk nodejs:node npm:npm
+	+@$(MAKE) all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
+	@BUILD=$(BUILD) node t/bench/run.mjs $(foreach name,$(ONLY),--only=$(name)) \
+		$(SECONDS:%=--seconds=%) $(ROUNDS:%=--rounds=%) $(WORKERS:%=--workers=%)
+
 -include $(TIDY_STAMPS:.ok=.d) $(UNIT_PROGRAMS:=.d)

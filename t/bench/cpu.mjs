@@ -1,0 +1,33 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+const MICROSECONDS_PER_TICK = 10_000;
+
+function statOf(pid) {
+    let text;
+    try {
+        text = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    } catch {
+        return [];
+    }
+    const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
+    const [parent, user, system, childUser, childSystem] = [1, 11, 12, 13, 14].map((index) =>
+        Number(fields[index]),
+    );
+    return [{ pid: Number(pid), parent, own: user + system, reaped: childUser + childSystem }];
+}
+
+/** Microseconds of CPU used so far by each named list of processes, with their children. */
+export function cpuTimes(groups) {
+    const stats = readdirSync('/proc')
+        .filter((name) => /^\d+$/.test(name))
+        .flatMap(statOf);
+    const ticks = Object.entries(groups).map(([name, pids]) => [
+        name,
+        stats
+            .filter(({ pid, parent }) => pids.includes(pid) || pids.includes(parent))
+            .reduce((sum, { own, reaped }) => sum + own + reaped, 0),
+    ]);
+    // wrk is the only child of ours that ends during a run.
+    ticks.push(['wrk', statOf(process.pid)[0].reaped]);
+    return Object.fromEntries(ticks.map(([name, count]) => [name, count * MICROSECONDS_PER_TICK]));
+}

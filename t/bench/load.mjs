@@ -1,0 +1,77 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT, rpcRequest, run, sleep } from '../lib/harness.mjs';
+import { scratchDir } from '../lib/paths.mjs';
+import { stdoutOf } from '../lib/process.mjs';
+import { cpuTimes } from './cpu.mjs';
+
+export const CONNECTIONS = 64;
+
+function rawRequest(port, { headers, body }) {
+    const text = JSON.stringify(body);
+    const fields = { host: `127.0.0.1:${port}`, ...headers };
+    fields['content-length'] = Buffer.byteLength(text);
+    const lines = Object.entries(fields)
+        .filter(([, value]) => value !== undefined)
+        .map(([name, value]) => `${name}: ${value}\r\n`);
+    return `POST /mcp HTTP/1.1\r\n${lines.join('')}\r\n${text}`;
+}
+
+/** Makes each call once and verifies its answer. Gives the file of exchanges for check.lua. */
+export async function rehearse(site, workload, { client }) {
+    const parts = [];
+    for (const [id, call] of workload.calls(site).entries()) {
+        const args = [call.token, call.method, call.params, { id }];
+        const response = await client.rpc(...args);
+        const { status, text, body } = response;
+        try {
+            workload.verify(response, call, site);
+        } catch (cause) {
+            throw new Error(`a wrong answer to ${workload.name}: ${status} ${text}`, { cause });
+        }
+        const request = rawRequest(client.port, rpcRequest(...args));
+        parts.push(`${status} ${Buffer.byteLength(request)} ${body.length}\n${request}${text}`);
+    }
+    const file = join(scratchDir('load'), 'exchanges');
+    writeFileSync(file, parts.join(''));
+    return file;
+}
+
+async function runWrk(url, exchanges, seconds) {
+    const options = ['-t1', `-c${CONNECTIONS}`, `-d${seconds}s`, '--timeout', '10s'];
+    const script = ['-s', join(ROOT, 't/bench/check.lua'), url, '--', exchanges];
+    const output = stdoutOf(await run('wrk', [...options, ...script]), 'wrk');
+    const summary = JSON.parse(output.match(/^\{"answers".*/m)[0]);
+    if (summary.wrong > 0 || summary.lost > 0 || summary.answers === 0) {
+        throw new Error(`wrong or lost answers from ${url}:\n${output}`);
+    }
+    return summary;
+}
+
+async function checkLedger(stack, since, answers) {
+    const [{ rows }] = await stack.sql(
+        "SELECT count(*)::int AS rows FROM ledger WHERE at >= $1 AND outcome = 'ok'",
+        [since],
+    );
+    // wrk stops with a call in flight on each connection, which may be recorded and not counted.
+    if (rows < answers || rows > answers + CONNECTIONS) {
+        throw new Error(`${answers} answers left ${rows} ledger rows`);
+    }
+}
+
+/** One run: calls a second, latency in microseconds, and CPU microseconds a call. */
+export async function measure({ stack }, workload, { client, processes }, exchanges, seconds) {
+    // The last run's calls in flight and its dirty pages must not count against this one.
+    await sleep(250);
+    await stack.sql('CHECKPOINT');
+    const since = new Date();
+    const before = cpuTimes(processes);
+    const summary = await runWrk(client.url, exchanges, seconds);
+    const after = cpuTimes(processes);
+    const { answers, p50, p99 } = summary;
+    if (workload.recorded) {
+        await checkLedger(stack, since, answers);
+    }
+    const cpu = Object.keys(after).map((name) => [name, (after[name] - before[name]) / answers]);
+    return { rate: answers / summary.seconds, p50, p99, cpu: Object.fromEntries(cpu) };
+}

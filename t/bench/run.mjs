@@ -1,0 +1,74 @@
+// `make bench`. docs/performance.md explains the method.
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { CONNECTIONS, measure, rehearse } from './load.mjs';
+import { report, whole } from './report.mjs';
+import { OURS, SERVERS, startSite } from './servers.mjs';
+import { WORKLOADS } from './workloads.mjs';
+
+const WARM_UP_SECONDS = 2;
+
+function refuse(message) {
+    console.error(`make bench: ${message}`);
+    process.exit(2);
+}
+
+function readSettings() {
+    const text = { type: 'string' };
+    const { values } = parseArgs({
+        options: { only: { ...text, multiple: true }, seconds: text, rounds: text, workers: text },
+    });
+    const count = (name, fallback) =>
+        /^[1-9]\d*$/.test(values[name] ?? fallback)
+            ? Number(values[name] ?? fallback)
+            : refuse(`${name.toUpperCase()} must be a whole number above 0`);
+    const names = WORKLOADS.map(({ name }) => name);
+    const workloads = (values.only ?? names).map(
+        (name) => WORKLOADS[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
+    );
+    return {
+        workloads,
+        seconds: count('seconds', 5),
+        rounds: count('rounds', 5),
+        workers: count('workers', 1),
+    };
+}
+
+async function compare(site, workload, servers, { seconds, rounds }) {
+    const names = [OURS, ...workload.against];
+    const exchanges = {};
+    const runs = {};
+    for (const name of names) {
+        servers[name] ??= await SERVERS[name](site);
+        exchanges[name] = await rehearse(site, workload, servers[name]);
+        await measure(site, workload, servers[name], exchanges[name], WARM_UP_SECONDS);
+        runs[name] = [];
+    }
+    for (let round = 1; round <= rounds; round++) {
+        for (const name of names) {
+            const run = await measure(site, workload, servers[name], exchanges[name], seconds);
+            runs[name].push(run);
+            console.error(`${workload.name} ${round}/${rounds}, ${name}: ${whole(run.rate)}/s`);
+        }
+        names.reverse();
+    }
+    return { workload, runs };
+}
+
+const settings = readSettings();
+const site = await startSite(settings.workers);
+const servers = {};
+try {
+    const results = [];
+    for (const workload of settings.workloads) {
+        results.push(await compare(site, workload, servers, settings));
+    }
+    console.log(
+        `\n${availableParallelism()} cores of ${cpus()[0].model}; ${CONNECTIONS} connections; ` +
+            `WORKERS=${settings.workers} ROUNDS=${settings.rounds} SECONDS=${settings.seconds}\n\n` +
+            report(results),
+    );
+} finally {
+    await Promise.all(Object.values(servers).map((server) => server.stop?.()));
+    await site.stack.stop();
+}

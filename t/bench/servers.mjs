@@ -1,0 +1,106 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { freePort, ROOT, startStack } from '../lib/harness.mjs';
+import { McpClient } from '../lib/mcp.mjs';
+import { Daemon } from '../lib/process.mjs';
+import { makePages } from './pages.mjs';
+
+const BUN = join(ROOT, 't/bench/node_modules/@oven/bun-linux-x64/bin/bun');
+const KEEP_ALIVE = 'keepalive_requests 100000000;';
+
+export const OURS = 'ngx_mcp';
+
+/** The release build, with the pages that every server reads. */
+export async function startSite(workers) {
+    const stack = await startStack({ release: true, workers, http: KEEP_ALIVE });
+    const pages = makePages();
+    const files = Object.fromEntries(pages.map(({ path, body }) => [`${path}.md`, body]));
+    const tenant = await stack.addTenant({ pages: files });
+    await stack.sql(readFileSync(join(ROOT, 't/bench/peer/pages.sql'), 'utf8'));
+    await stack.sql('INSERT INTO peer_pages SELECT $1, * FROM unnest($2::text[], $3::text[])', [
+        tenant.workspace.id,
+        pages.map(({ path }) => path),
+        pages.map(({ body }) => body),
+    ]);
+    await stack.sql('VACUUM ANALYZE');
+    const { tools } = (await stack.rpc(tenant.token, 'tools/list')).result;
+    return { stack, workers, pages, tools, ...tenant };
+}
+
+/** Another stock nginx, with as many workers as ours, around the given http directives. */
+function startNginx({ stack, workers }, directives) {
+    return stack.addNode({
+        engine: false,
+        conf: (node) => `${node.nginx.preamble} worker_processes ${workers};
+            http { ${node.nginx.httpPreamble} ${KEEP_ALIVE} ${directives(node)} }`,
+    });
+}
+
+async function startProxy(site) {
+    const { text } = await site.stack.rpc(site.token, 'server/discover', {}, { id: 0 });
+    const socket = `unix:${site.stack.dir}/backend.sock`;
+    const backend = await startNginx(
+        site,
+        () => `server {
+            listen ${socket};
+            default_type application/json;
+            return 200 '${text.replace(/['\\]/g, '\\$&')}';
+        }`,
+    );
+    const front = await startNginx(
+        site,
+        ({ port }) => `upstream backend { server ${socket}; keepalive 128; ${KEEP_ALIVE} }
+            server {
+                listen 127.0.0.1:${port};
+                proxy_http_version 1.1;
+                proxy_set_header Connection "";
+                location = /mcp { proxy_pass http://backend; }
+            }`,
+    );
+    return { client: front, processes: { nginx: [front.nginx.pid], backend: [backend.nginx.pid] } };
+}
+
+async function startRefuser(site) {
+    const node = await startNginx(
+        site,
+        ({ port }) => `server { listen 127.0.0.1:${port}; location = /mcp { return 401; } }`,
+    );
+    return { client: node, processes: { nginx: [node.nginx.pid] } };
+}
+
+async function startPeer({ stack, workers, tools }, tuned) {
+    const port = await freePort();
+    const settings = join(stack.dir, `peer-${port}.json`);
+    writeFileSync(settings, JSON.stringify({ port, tools, tuned, url: stack.databaseUrl }));
+    const args = ['--pdeathsig', 'KILL', BUN, join(ROOT, 't/bench/peer/server.mjs'), settings];
+    const daemons = [];
+    for (let index = 0; index < workers; index++) {
+        const daemon = new Daemon('the peer', `${settings}.${index}.log`);
+        daemons.push(daemon);
+        await daemon.launch('setpriv', args, () => daemon.log().includes('listening'), {
+            NODE_ENV: 'production',
+            DO_NOT_TRACK: '1',
+        });
+    }
+    return {
+        client: new McpClient(port, {}),
+        processes: { peer: daemons.map(({ pid }) => pid), Postgres: [stack.postgres.pid] },
+        stop: () => Promise.all(daemons.map((daemon) => daemon.end('SIGKILL', 'SIGKILL'))),
+    };
+}
+
+/** Each gives { client, processes, stop? }. What a stack started ends with the stack. */
+export const SERVERS = {
+    [OURS]: ({ stack }) => ({
+        client: stack,
+        processes: {
+            nginx: [stack.nginx.pid],
+            engine: [stack.engine.pid],
+            Postgres: [stack.postgres.pid],
+        },
+    }),
+    peer: (site) => startPeer(site, false),
+    'tuned peer': (site) => startPeer(site, true),
+    proxy_pass: startProxy,
+    'return 401': startRefuser,
+};
