@@ -30,11 +30,16 @@ CREATE TABLE members (
 CREATE INDEX ON members (user_id);
 
 CREATE TABLE apps (
-    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    client_id  text COLLATE "C" NOT NULL UNIQUE,
-    name       text NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    id            uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    client_id     text COLLATE "C" NOT NULL UNIQUE,
+    name          text NOT NULL,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    redirect_uris text[], -- NULL for an app that is no OAuth client
+    secret_digest bytea, -- NULL for a public client
+    fingerprint   bytea UNIQUE, -- of a public registration, so that the same one gets the same app
+    unused_since  timestamptz -- the last registration; NULL once someone has consented
 );
+CREATE INDEX ON apps (unused_since) WHERE unused_since IS NOT NULL;
 INSERT INTO apps (client_id, name) VALUES ('ngx-mcp-cli', 'Command-line token');
 
 CREATE TABLE grants (

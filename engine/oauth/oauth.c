@@ -1,0 +1,42 @@
+#include "oauth/oauth.h"
+
+#include "oauth/authorize.h"
+#include "oauth/code.h"
+#include "oauth/register.h"
+#include "oauth/token.h"
+#include "web/reply.h"
+#include "web/sign_in.h"
+
+static const struct web_route routes[] = {
+    {"POST", "register", WEB_API, .handler = register_app, .takes_json = true},
+    {"GET", "authorize", WEB_PAGE, .handler = authorize_begin},
+    {"POST", "sign-in", WEB_PAGE, .handler = sign_in_submit},
+    {"POST", "sign-out", WEB_PAGE, .handler = sign_out_submit},
+    {"POST", "consent", WEB_PERSON, .handler = authorize_decide},
+    {"POST", "token", WEB_API, .handler = token_request},
+    {"GET", STYLESHEET_PATH, WEB_STATIC, .handler = reply_stylesheet},
+};
+
+static struct web_site site = {.name = "oauth", .routes = routes, .route_count = COUNT_OF(routes)};
+
+void oauth_start(struct uv_loop_s *loop, const struct config *config)
+{
+    web_start(&site, loop, config);
+}
+
+void oauth_serve(struct link_request *request)
+{
+    web_serve(&site, request);
+}
+
+void oauth_stop(void)
+{
+    web_stop(&site);
+}
+
+void oauth_sweep(struct db *db)
+{
+    web_sweep(db);
+    authorize_sweep(db);
+    code_sweep(db);
+}

@@ -1,0 +1,29 @@
+/* Query strings and application/x-www-form-urlencoded bodies. */
+#pragma once
+
+#include "base/buf.h"
+
+#define FORM_MAX_BYTES ((size_t)64 << 10)
+
+struct form_field {
+    struct str name;
+    struct str value;
+};
+
+struct form {
+    struct form_field *fields; /* sorted by name */
+    size_t count;
+};
+
+/*
+ * Returns NULL, or why the input is refused, without quoting it. Names are unique and all text is
+ * storable. A field with an empty value counts as left out (RFC 6749, 3.1).
+ */
+const char *form_parse(struct arena *arena, struct str input, struct form *form);
+/* Absent if there is none. */
+struct str form_get(const struct form *form, const char *name);
+
+/* Absent if an escape is broken or the result is not storable text. */
+struct str form_decode(struct arena *arena, struct str encoded);
+/* Adds a parameter to a URL, which may have a query already. An absent value adds nothing. */
+void form_add_to_url(struct buf *url, const char *name, struct str value);

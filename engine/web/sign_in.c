@@ -1,0 +1,173 @@
+#include "web/sign_in.h"
+
+#include "accounts/email.h"
+#include "accounts/password.h"
+#include "base/embed.h"
+#include "web/csrf.h"
+#include "web/reply.h"
+#include "web/session.h"
+#include "web/throttle.h"
+
+#define WINDOW_SECONDS (15 * 60)
+
+EMBED(web_sign_in_html, "engine/web/sign_in.html");
+
+static const struct throttle by_browser = {"sign-in browser", 10, WINDOW_SECONDS};
+static const struct throttle by_account_and_address = {"sign-in pair", 10, WINDOW_SECONDS};
+static const struct throttle by_account = {"sign-in account", 50, WINDOW_SECONDS};
+static const struct throttle by_address = {"sign-in address", 100, WINDOW_SECONDS};
+
+struct attempt {
+    struct str email; /* absent if what was typed is not an address */
+    size_t count;
+    struct {
+        const struct throttle *throttle;
+        struct str subject;
+    } limits[3]; /* the narrowest first */
+};
+
+/*
+ * A browser that has signed in to this account before has a count of its own, so strangers who
+ * use up the account's cannot lock its owner out. Unknown accounts are counted like real ones.
+ */
+static struct attempt attempt_of(const struct web_call *call)
+{
+    struct str email = email_normalise(call->arena, form_get(&call->form, "email"));
+    if (email.ptr && str_eq(email, call->session.email)) {
+        return (struct attempt){
+            email, 1, {{&by_browser, uuid_to_text(call->arena, call->session.id)}}};
+    }
+    struct str network = throttle_network(call->request->http.address);
+    struct buf pair = {.arena = call->arena};
+    buf_printf(&pair, "%.*s ", STR_FMT(email));
+    buf_add(&pair, network);
+    return (struct attempt){
+        email,
+        3,
+        {{&by_account_and_address, buf_str(&pair)}, {&by_account, email}, {&by_address, network}},
+    };
+}
+
+static void show_form(struct web_call *call, unsigned status, struct str next, struct str email,
+                      struct str problem)
+{
+    struct json *data = json_new(call->arena, JSON_OBJECT);
+    json_put_text(call->arena, data, "csrf", csrf_token(call));
+    json_put_text(call->arena, data, "next", next);
+    json_put_text(call->arena, data, "email", email);
+    json_put_text(call->arena, data, "problem", problem);
+    reply_page(call, status, "Sign in", web_sign_in_html, data);
+}
+
+static void show_form_again(struct web_call *call, unsigned status, struct str problem)
+{
+    show_form(call, status, form_get(&call->form, "next"), form_get(&call->form, "email"), problem);
+}
+
+static void add_as_url(struct buf *out, struct str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char c = (unsigned char)text.ptr[i];
+        if (c > ' ' && c <= '~') {
+            buf_putc(out, (char)c);
+        } else {
+            buf_printf(out, "%%%02X", c);
+        }
+    }
+}
+
+struct str sign_in_return_here(const struct web_call *call)
+{
+    struct buf next = {.arena = call->arena};
+    buf_printf(&next, "%s?", call->route->path);
+    add_as_url(&next, call->request->http.query);
+    return buf_str(&next);
+}
+
+void sign_in_ask(struct web_call *call)
+{
+    show_form(call, 200, sign_in_return_here(call), STR_NONE, STR_NONE);
+}
+
+static bool check_next(struct web_call *call)
+{
+    struct str next = form_get(&call->form, "next");
+    return (next.ptr && web_find_route(call->site, "GET", str_cut(&next, '?'))) ||
+           reply_refuse(call, 400, NULL, "The form does not lead to a page of this site.");
+}
+
+static void go_to_next(struct web_call *call)
+{
+    struct buf url = {.arena = call->arena};
+    buf_add(&url, call->request->endpoint->settings.url);
+    add_as_url(&url, form_get(&call->form, "next"));
+    reply_redirect(call, buf_str(&url));
+}
+
+static bool check_limits(struct web_call *call, const struct attempt *attempt)
+{
+    for (size_t i = 0; i < attempt->count; i++) {
+        const struct throttle *throttle = attempt->limits[i].throttle;
+        int64_t wait_s = throttle_wait(call->db, throttle, attempt->limits[i].subject);
+        if (wait_s) {
+            int minutes = (int)((wait_s + 59) / 60);
+            show_form_again(call, 429,
+                            arena_printf(call->arena,
+                                         "Too many failed attempts. Try again in %d minute%s.",
+                                         minutes, minutes == 1 ? "" : "s"));
+            reply_retry_after(call, wait_s);
+            reply_log_refusal(
+                call, arena_printf(call->arena, "too many failures (%s)", throttle->name).ptr);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void check_password(struct web_call *call)
+{
+    /* Again, since the attempts that were ahead in the queue have now been counted. */
+    struct attempt attempt = attempt_of(call);
+    if (!check_limits(call, &attempt)) {
+        return;
+    }
+    struct db_rows row = db_query(
+        call->db, "SELECT id, password_hash FROM users WHERE email = $1 AND disabled_at IS NULL",
+        db_text(attempt.email));
+    struct uuid user = db_get_uuid(row, 0, 0);
+    struct str hash = db_get_text(row, 0, 1);
+    struct str password = form_get(&call->form, "password");
+    if (row.count) {
+        call->subject =
+            arena_printf(call->arena, "user=%.*s", STR_FMT(uuid_to_text(call->arena, user)));
+    }
+    if (password_verify(call->arena, hash, password.ptr ? password : STR("")) &&
+        session_start(call, user, hash)) {
+        throttle_clear(call->db, attempt.limits[0].throttle, attempt.limits[0].subject);
+        call->outcome = STR("signed in");
+        go_to_next(call);
+        return;
+    }
+    for (size_t i = 0; i < attempt.count; i++) {
+        throttle_count(call->db, attempt.limits[i].throttle, attempt.limits[i].subject);
+    }
+    reply_log_refusal(call, row.count ? "wrong password" : "no such account, or it is disabled");
+    show_form_again(call, 403, STR("Incorrect email or password."));
+}
+
+void sign_in_submit(struct web_call *call)
+{
+    /* Whoever is throttled takes no place in the short queue for passwords. */
+    struct attempt attempt = attempt_of(call);
+    if (check_next(call) && check_limits(call, &attempt)) {
+        call->password_step = check_password;
+    }
+}
+
+void sign_out_submit(struct web_call *call)
+{
+    if (check_next(call)) {
+        session_end(call);
+        go_to_next(call);
+    }
+}

@@ -1,0 +1,13 @@
+/* Signing in with email and password. Both forms carry `next`, a page of the same site. */
+#pragma once
+
+#include "web/web.h"
+
+/* Answers a GET with the sign-in form, which leads back to the same page. */
+void sign_in_ask(struct web_call *call);
+/* The value of `next` that leads back to the page being asked for. */
+struct str sign_in_return_here(const struct web_call *call);
+
+/* The handlers of a site's WEB_PAGE routes POST sign-in and POST sign-out. */
+void sign_in_submit(struct web_call *call);
+void sign_out_submit(struct web_call *call);

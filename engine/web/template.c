@@ -1,0 +1,167 @@
+#include "web/template.h"
+
+#define MAX_DEPTH 32
+
+struct scope_chain {
+    const struct json *value;
+    const struct scope_chain *outer;
+};
+
+struct renderer {
+    struct buf *out;
+    const struct template_partial *partials;
+    int depth;
+};
+
+struct tag {
+    char sigil; /* 0 for a value */
+    struct str name;
+};
+
+static bool render(struct renderer *renderer, struct str text, const struct scope_chain *scope);
+
+static void add_escaped(struct buf *out, struct str text)
+{
+    static const char *const entities[] = {
+        ['"'] = "&quot;", ['&'] = "&amp;", ['\''] = "&#39;", ['<'] = "&lt;", ['>'] = "&gt;",
+    };
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char c = (unsigned char)text.ptr[i];
+        if (c < COUNT_OF(entities) && entities[c]) {
+            buf_puts(out, entities[c]);
+        } else {
+            buf_putc(out, (char)c);
+        }
+    }
+}
+
+static const struct json *look_up(const struct scope_chain *scope, struct str name)
+{
+    if (str_is(name, ".")) {
+        return scope->value;
+    }
+    for (; scope; scope = scope->outer) {
+        const struct json *value = json_member(scope->value, name);
+        if (value) {
+            return value;
+        }
+    }
+    return NULL;
+}
+
+static bool is_true(const struct json *value)
+{
+    if (json_is(value, JSON_ARRAY)) {
+        return json_first(value);
+    }
+    if (json_is(value, JSON_STRING)) {
+        return value->text.len;
+    }
+    return value && value->type != JSON_NULL && value->type != JSON_FALSE;
+}
+
+/* Removes the text before the next tag from *rest, and returns it. */
+static struct str take_text(struct str *rest)
+{
+    const char *open = str_find(*rest, STR("{{"));
+    struct str text = str_head(*rest, open ? (size_t)(open - rest->ptr) : rest->len);
+    *rest = str_skip(*rest, text.len);
+    return text;
+}
+
+static bool take_tag(struct str *rest, struct tag *tag)
+{
+    const char *close = str_find(*rest, STR("}}"));
+    if (!close) {
+        return false;
+    }
+    size_t len = (size_t)(close - rest->ptr);
+    struct str inside = str_skip(str_head(*rest, len), 2);
+    *rest = str_skip(*rest, len + 2);
+    tag->sigil = inside.len && strchr("#^/>", inside.ptr[0]) ? inside.ptr[0] : '\0';
+    tag->name = str_trim(str_skip(inside, tag->sigil ? 1 : 0));
+    return tag->name.len;
+}
+
+/* Removes a section's body and its closing tag from *rest. Absent if it is never closed. */
+static struct str take_section(struct str *rest, struct str name)
+{
+    struct str body = {rest->ptr, 0};
+    struct tag tag = {0};
+    for (int open = 1; open;) {
+        take_text(rest);
+        body.len = (size_t)(rest->ptr - body.ptr);
+        if (!take_tag(rest, &tag)) {
+            return STR_NONE;
+        }
+        open += (tag.sigil == '#' || tag.sigil == '^') - (tag.sigil == '/');
+    }
+    return str_eq(tag.name, name) ? body : STR_NONE;
+}
+
+static bool render_section(struct renderer *renderer, struct tag tag, struct str body,
+                           const struct scope_chain *scope)
+{
+    const struct json *value = look_up(scope, tag.name);
+    if (tag.sigil == '^') {
+        return is_true(value) || render(renderer, body, scope);
+    }
+    if (!json_is(value, JSON_ARRAY)) {
+        return !is_true(value) || render(renderer, body, &(struct scope_chain){value, scope});
+    }
+    for (const struct json *item = json_first(value); item; item = item->next) {
+        if (!render(renderer, body, &(struct scope_chain){item, scope})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool render_partial(struct renderer *renderer, struct str name,
+                           const struct scope_chain *scope)
+{
+    for (const struct template_partial *partial = renderer->partials; partial->name; partial++) {
+        if (str_is(name, partial->name)) {
+            return render(renderer, str_from(partial->text), scope);
+        }
+    }
+    return false;
+}
+
+static bool render_tag(struct renderer *renderer, struct str *rest, const struct scope_chain *scope)
+{
+    struct tag tag;
+    if (!take_tag(rest, &tag) || tag.sigil == '/') {
+        return false;
+    }
+    if (tag.sigil == '>') {
+        return render_partial(renderer, tag.name, scope);
+    }
+    if (tag.sigil) {
+        struct str body = take_section(rest, tag.name);
+        return body.ptr && render_section(renderer, tag, body, scope);
+    }
+    const struct json *value = look_up(scope, tag.name);
+    if (json_is(value, JSON_STRING) || json_is(value, JSON_NUMBER)) {
+        add_escaped(renderer->out, value->text);
+    }
+    return true;
+}
+
+static bool render(struct renderer *renderer, struct str text, const struct scope_chain *scope)
+{
+    bool ok = ++renderer->depth <= MAX_DEPTH;
+    while (ok && text.len) {
+        buf_add(renderer->out, take_text(&text));
+        ok = !text.len || render_tag(renderer, &text, scope);
+    }
+    renderer->depth--;
+    return ok;
+}
+
+bool template_render(struct buf *out, const char *template, const struct json *data,
+                     const struct template_partial *partials)
+{
+    struct renderer renderer = {.out = out, .partials = partials};
+    return render(&renderer, str_from(template), &(struct scope_chain){data, NULL});
+}

@@ -1,0 +1,72 @@
+/*
+ * A table of routes whose handlers are plain blocking functions. Before a handler runs, its
+ * parameters are parsed, the browser's session is read and a page's POST has passed the CSRF check.
+ * If Postgres fails meanwhile, the answer is a 503, whatever the handler made of the missing rows.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "db/pool.h"
+#include "link/request.h"
+#include "web/form.h"
+
+struct web_call;
+typedef void web_handler(struct web_call *call);
+
+enum web_kind {
+    WEB_PERSON, /* a page for someone who is signed in */
+    WEB_PAGE,   /* a page for anyone */
+    WEB_API,    /* for programs, from any origin: it sees no cookies, and refusals are JSON */
+    WEB_STATIC, /* answered on the loop, with no database */
+};
+
+struct web_route {
+    const char *method;
+    const char *path; /* below the prefix */
+    enum web_kind kind;
+    web_handler *handler;
+    bool takes_json; /* the body is left for the handler to parse */
+};
+
+struct web_site {
+    const char *name; /* for the log */
+    const struct web_route *routes;
+    size_t route_count;
+    struct db_pool *pool;
+    struct db_pool *password_pool;
+};
+
+struct web_session {
+    struct uuid id;
+    struct uuid user; /* nil unless someone is signed in */
+    struct str email; /* of whoever last signed in with this browser, signed in or not */
+};
+
+struct web_call {
+    struct db_job job;
+    const struct web_site *site;
+    const struct web_route *route;
+    web_handler *step;
+
+    struct link_request *request;
+    struct arena *arena;
+    struct db *db;
+    struct form form; /* a GET's query or a POST's body */
+    struct web_session session;
+
+    /* For a handler to set. */
+    web_handler *password_step; /* runs next, on the one thread that may hash passwords */
+    struct str outcome;         /* logged if present */
+    struct str subject;         /* whom the logged line is about */
+};
+
+/* These three are for the loop. */
+void web_start(struct web_site *site, struct uv_loop_s *loop, const struct config *config);
+void web_serve(const struct web_site *site, struct link_request *request);
+void web_stop(struct web_site *site);
+
+/* NULL if there is none. A NULL method matches any. */
+const struct web_route *web_find_route(const struct web_site *site, const char *method,
+                                       struct str path);
+/* Deletes the sessions and throttle counts that have expired. */
+void web_sweep(struct db *db);
