@@ -1,0 +1,110 @@
+/*
+ * The open calls of a link. An id is a slot and that slot's generation, so a
+ * late answer to a cancelled call never reaches the slot's next user.
+ */
+
+#include "ngx_http_mcp_link.h"
+
+
+#define NGX_HTTP_MCP_MIN_CALLS 256
+#define NGX_HTTP_MCP_MAX_CALLS (256 * 1024)
+
+
+static ngx_int_t
+ngx_http_mcp_calls_grow(ngx_http_mcp_calls_t *calls)
+{
+    uint32_t             i, size;
+    ngx_http_mcp_slot_t *slots;
+
+    size = calls->size ? calls->size * 2 : NGX_HTTP_MCP_MIN_CALLS;
+
+    if (size > NGX_HTTP_MCP_MAX_CALLS) {
+        return NGX_ERROR;
+    }
+
+    slots = realloc(calls->slots, size * sizeof(ngx_http_mcp_slot_t));
+    if (slots == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = calls->size; i < size; i++) {
+        slots[i] = (ngx_http_mcp_slot_t){ .next_free = i + 1 };
+    }
+
+    calls->slots = slots;
+    calls->size = size;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_mcp_calls_add(ngx_http_mcp_calls_t *calls, ngx_http_mcp_call_t *call)
+{
+    ngx_http_mcp_slot_t *slot;
+
+    if (calls->first_free == calls->size
+        && ngx_http_mcp_calls_grow(calls) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    slot = &calls->slots[calls->first_free];
+    slot->call = call;
+
+    /* generations start at 1, so no id is 0 */
+    slot->generation = slot->generation % NGX_MAX_UINT32_VALUE + 1;
+
+    call->id = (uint64_t) slot->generation << 32 | calls->first_free;
+
+    calls->first_free = slot->next_free;
+    calls->open++;
+
+    return NGX_OK;
+}
+
+
+ngx_http_mcp_call_t *
+ngx_http_mcp_calls_find(ngx_http_mcp_calls_t *calls, uint64_t id)
+{
+    uint32_t i = (uint32_t) id;
+
+    if (i >= calls->size || calls->slots[i].generation != id >> 32) {
+        return NULL;
+    }
+
+    return calls->slots[i].call;
+}
+
+
+void
+ngx_http_mcp_calls_remove(ngx_http_mcp_calls_t *calls,
+                          ngx_http_mcp_call_t  *call)
+{
+    uint32_t i = (uint32_t) call->id;
+
+    calls->slots[i].call = NULL;
+    calls->slots[i].next_free = calls->first_free;
+    calls->first_free = i;
+    calls->open--;
+
+    call->id = 0;
+}
+
+
+/* A handler may remove other calls, but must add none. */
+void
+ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls)
+{
+    uint32_t             i;
+    ngx_http_mcp_call_t *call;
+
+    for (i = 0; calls->open; i++) {
+        call = calls->slots[i].call;
+
+        if (call) {
+            ngx_http_mcp_calls_remove(calls, call);
+            call->handler(call, NULL);
+        }
+    }
+}

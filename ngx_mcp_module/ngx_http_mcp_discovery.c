@@ -1,0 +1,171 @@
+/*
+ * What a client reads to find out where to sign in: the challenges, and the
+ * metadata of RFC 9728 and RFC 8414. All are written at configuration time,
+ * from URLs that hold nothing that needs quoting.
+ */
+
+#include "ngx_http_mcp.h"
+
+
+#define NGX_HTTP_MCP_RESOURCE_PATH NGX_HTTP_MCP_WELL_KNOWN "protected-resource"
+#define NGX_HTTP_MCP_ISSUER_PATH   NGX_HTTP_MCP_WELL_KNOWN "authorization-server"
+
+#define NGX_HTTP_MCP_CHALLENGE "resource_metadata=\"%V\", scope=\"mcp:read\""
+
+
+static const char ngx_http_mcp_resource_metadata[] =
+    "{\"resource\":\"%V\","
+    "\"authorization_servers\":[\"%V\"],"
+    "\"scopes_supported\":[\"mcp:read\"],"
+    "\"bearer_methods_supported\":[\"header\"]}";
+
+static const char ngx_http_mcp_issuer_metadata[] =
+    "{\"issuer\":\"%V\","
+    "\"authorization_endpoint\":\"%Vauthorize\","
+    "\"token_endpoint\":\"%Vtoken\","
+    "\"registration_endpoint\":\"%Vregister\","
+    "\"scopes_supported\":[\"mcp:use\",\"mcp:read\",\"mcp:write\"],"
+    "\"response_types_supported\":[\"code\"],"
+    "\"response_modes_supported\":[\"query\"],"
+    "\"grant_types_supported\":[\"authorization_code\"],"
+    "\"code_challenge_methods_supported\":[\"S256\"],"
+    "\"token_endpoint_auth_methods_supported\":"
+    "[\"none\",\"client_secret_basic\",\"client_secret_post\"],"
+    "\"authorization_response_iss_parameter_supported\":true}";
+
+
+ngx_int_t
+ngx_http_mcp_discovery_handler(ngx_http_request_t *r)
+{
+    ngx_uint_t               i;
+    ngx_keyval_t            *docs;
+    ngx_http_mcp_srv_conf_t *mscf;
+
+    if (r != r->main) {
+        return NGX_HTTP_FORBIDDEN;
+    }
+
+    if (ngx_http_mcp_add_header(r, STR("Access-Control-Allow-Origin"), STR("*"))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    /* a page must be able to read the 404 too, to try the next form */
+
+    if (r->method == NGX_HTTP_OPTIONS) {
+        return ngx_http_mcp_preflight(r, STR("GET, HEAD"));
+    }
+
+    if (!(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))) {
+        return ngx_http_mcp_refuse_method(r, STR("GET, HEAD"));
+    }
+
+    mscf = ngx_http_get_module_srv_conf(r, ngx_http_mcp_module);
+    docs = mscf->documents->elts;
+
+    for (i = 0; i < mscf->documents->nelts; i++) {
+        if (str_eq(ngx_http_mcp_str(r->uri), ngx_http_mcp_str(docs[i].key))) {
+            return ngx_http_mcp_reply(r, NGX_HTTP_OK,
+                                      ngx_http_mcp_str(docs[i].value));
+        }
+    }
+
+    return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
+}
+
+
+static ngx_int_t
+ngx_http_mcp_publish(ngx_http_mcp_srv_conf_t *mscf, ngx_str_t path,
+                     ngx_str_t json)
+{
+    ngx_keyval_t *doc;
+
+    doc = ngx_array_push(mscf->documents);
+    if (doc == NULL) {
+        return NGX_ERROR;
+    }
+
+    doc->key = path;
+    doc->value = json;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_mcp_publish_resource(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
+                              ngx_http_mcp_location_t *loc)
+{
+    ngx_str_t path, url, json;
+    ngx_str_t root = ngx_string(NGX_HTTP_MCP_RESOURCE_PATH);
+
+    /* the path of "location = /" is empty in its URL */
+    int suffix = loc->path.len > 1;
+
+    if (ngx_http_mcp_format(pool, &path, "%V%*s", &root,
+                            suffix ? loc->path.len : 0, loc->path.data)
+            != NGX_OK
+        || ngx_http_mcp_join_url(pool, &url, &mscf->public_url, &path) != NGX_OK
+        || ngx_http_mcp_format(pool, &loc->no_token,
+                               "Bearer " NGX_HTTP_MCP_CHALLENGE, &url)
+               != NGX_OK
+        || ngx_http_mcp_format(
+               pool, &loc->bad_token,
+               "Bearer error=\"invalid_token\", " NGX_HTTP_MCP_CHALLENGE, &url)
+               != NGX_OK
+        || ngx_http_mcp_format(pool, &json, ngx_http_mcp_resource_metadata,
+                               &loc->url, &mscf->issuer_url)
+               != NGX_OK
+        || ngx_http_mcp_publish(mscf, path, json) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    /* some clients try the root form first; with two resources it is a guess */
+
+    if (suffix && mscf->endpoints->nelts == 1) {
+        return ngx_http_mcp_publish(mscf, root, json);
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_mcp_init_discovery(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf)
+{
+    ngx_str_t                 json, *prefix;
+    ngx_uint_t                i;
+    ngx_http_mcp_location_t **endpoints;
+
+    mscf->documents = ngx_array_create(cf->pool, 4, sizeof(ngx_keyval_t));
+    if (mscf->documents == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = 0; mscf->endpoints && i < mscf->endpoints->nelts; i++) {
+        endpoints = mscf->endpoints->elts;
+
+        if (ngx_http_mcp_publish_resource(cf->pool, mscf, endpoints[i])
+            != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (mscf->oauth == NULL) {
+        return NGX_OK;
+    }
+
+    prefix = &mscf->oauth->url;
+
+    if (ngx_http_mcp_format(cf->pool, &json, ngx_http_mcp_issuer_metadata,
+                            &mscf->issuer_url, prefix, prefix, prefix)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_mcp_publish(
+        mscf, (ngx_str_t) ngx_string(NGX_HTTP_MCP_ISSUER_PATH), json);
+}

@@ -1,0 +1,377 @@
+/* Sets up the locations that our directives claim, and checks each server. */
+
+#include "ngx_http_mcp.h"
+
+
+#define NGX_HTTP_MCP_MAX_FORM ((off_t) 64 * 1024)
+
+
+static const ngx_http_handler_pt ngx_http_mcp_handlers[] = {
+    [NGX_HTTP_MCP_ENDPOINT] = ngx_http_mcp_endpoint_handler,
+    [NGX_HTTP_MCP_DISCOVERY] = ngx_http_mcp_discovery_handler,
+    [NGX_HTTP_MCP_OAUTH] = ngx_http_mcp_oauth_handler,
+};
+
+static const char ngx_http_mcp_not_alone[] =
+    "must have its location to itself: move the other handler, such as "
+    "\"proxy_pass\", to another location";
+
+
+/* Reports a fault that shows only once the whole configuration is read. */
+static ngx_int_t
+ngx_http_mcp_fault(ngx_conf_t *cf, ngx_http_mcp_location_t *loc,
+                   const char *fmt, ...)
+{
+    u_char  text[NGX_MAX_CONF_ERRSTR], *end;
+    va_list args;
+
+    va_start(args, fmt);
+    end = ngx_vslprintf(text, text + sizeof(text), fmt, args);
+    va_end(args);
+
+    ngx_log_error(NGX_LOG_EMERG, cf->log, 0, "\"%V\" directive %*s in %s:%ui",
+                  &loc->directive, (size_t) (end - text), text, loc->file,
+                  loc->line);
+
+    return NGX_ERROR;
+}
+
+
+static char *
+ngx_http_mcp_check_path(ngx_http_core_loc_conf_t *clcf,
+                        ngx_http_mcp_role_e       role)
+{
+    struct str path = ngx_http_mcp_str(clcf->name);
+    ngx_flag_t literal = str_starts(path, "/");
+
+#if (NGX_PCRE)
+    literal = literal && clcf->regex == NULL;
+#endif
+
+    switch (role) {
+
+    case NGX_HTTP_MCP_ENDPOINT:
+        return literal ? NGX_CONF_OK
+                       : "needs a location with a fixed path, such as "
+                         "\"location = /mcp\"";
+
+    case NGX_HTTP_MCP_DISCOVERY:
+        return literal && !clcf->exact_match
+                       && str_eq(
+                           str_head(STR(NGX_HTTP_MCP_WELL_KNOWN), path.len),
+                           path)
+                   ? NGX_CONF_OK
+                   : "belongs in \"location ^~ " NGX_HTTP_MCP_WELL_KNOWN "\"";
+
+    default:
+        return literal && !clcf->exact_match && str_ends(path, "/")
+                   ? NGX_CONF_OK
+                   : "needs a prefix that ends in a slash, such as \"location "
+                     "^~ /oauth/\"";
+    }
+}
+
+
+/* The directive's offset is its role. */
+char *
+ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t                *value = cf->args->elts;
+    ngx_http_mcp_loc_conf_t  *mlcf = conf;
+    ngx_http_mcp_location_t  *loc;
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    if (clcf->handler) {
+        return (char *) ngx_http_mcp_not_alone;
+    }
+
+    if (cf->args->nelts > 1 && ngx_strcmp(value[1].data, "shared_origin") != 0)
+    {
+        return "takes no parameter but \"shared_origin\"";
+    }
+
+    loc = ngx_pcalloc(cf->pool, sizeof(ngx_http_mcp_location_t));
+    if (loc == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    loc->role = (ngx_http_mcp_role_e) cmd->offset;
+    loc->directive = cmd->name;
+    loc->file = cf->conf_file->file.name.data;
+    loc->line = cf->conf_file->line;
+    loc->shared_origin = (cf->args->nelts > 1);
+    loc->path = clcf->name;
+
+    mlcf->location = loc;
+    clcf->handler = ngx_http_mcp_handlers[loc->role];
+
+    return ngx_http_mcp_check_path(clcf, loc->role);
+}
+
+
+static ngx_http_mcp_link_t *
+ngx_http_mcp_find_link(ngx_conf_t *cf, ngx_addr_t *addr)
+{
+    ngx_uint_t                i;
+    ngx_http_mcp_link_t      *link, **links;
+    ngx_http_mcp_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_mcp_module);
+    links = mmcf->links.elts;
+
+    for (i = 0; i < mmcf->links.nelts; i++) {
+        if (str_eq(ngx_http_mcp_str(links[i]->addr->name),
+                   ngx_http_mcp_str(addr->name)))
+        {
+            return links[i];
+        }
+    }
+
+    link = ngx_pcalloc(cf->pool, sizeof(ngx_http_mcp_link_t));
+    links = ngx_array_push(&mmcf->links);
+
+    if (link == NULL || links == NULL
+        || ngx_array_init(&link->endpoints, cf->pool, 2,
+                          sizeof(struct wire_endpoint))
+               != NGX_OK)
+    {
+        return NULL;
+    }
+
+    link->addr = addr;
+    link->cache = ngx_http_mcp_cache_create(cf, &addr->name, mmcf->cache_size,
+                                            &ngx_http_mcp_module);
+    *links = link;
+
+    return link->cache ? link : NULL;
+}
+
+
+/* Adds the location to those that its engine is told about. */
+static ngx_int_t
+ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf,
+                      ngx_http_mcp_loc_conf_t *conf)
+{
+    struct wire_endpoint    *endpoint;
+    ngx_http_mcp_location_t *loc = conf->location;
+    ngx_flag_t               mcp = (loc->role == NGX_HTTP_MCP_ENDPOINT);
+
+    if (mscf->public_url.len == 0) {
+        return ngx_http_mcp_fault(
+            cf, loc,
+            "needs the address that clients use: add a line like "
+            "\"mcp_public_url https://mcp.example.com;\" to its server");
+    }
+
+    if (mcp && loc->path.len == 1) {
+        loc->url = mscf->public_url;
+
+    } else if (ngx_http_mcp_join_url(cf->pool, &loc->url, &mscf->public_url,
+                                     &loc->path)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    loc->link = ngx_http_mcp_find_link(cf, conf->engine);
+    endpoint = loc->link ? ngx_array_push(&loc->link->endpoints) : NULL;
+
+    if (endpoint == NULL) {
+        return NGX_ERROR;
+    }
+
+    loc->id = loc->link->endpoints.nelts - 1;
+
+    *endpoint = (struct wire_endpoint){
+        .surface = mcp ? WIRE_SURFACE_MCP : WIRE_SURFACE_OAUTH,
+        .audit_mode = conf->audit_mode,
+        .url = ngx_http_mcp_str(loc->url),
+        .issuer = ngx_http_mcp_str(mscf->issuer_url.len ? mscf->issuer_url
+                                                        : mscf->public_url),
+        .toolsets = ngx_http_mcp_str(conf->toolsets),
+        .deny_tools = ngx_http_mcp_str(conf->deny_tools),
+    };
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
+{
+    ngx_http_mcp_srv_conf_t  *mscf;
+    ngx_http_mcp_location_t **endpoint, *loc = conf->location;
+
+    mscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_mcp_module);
+
+    if (loc->role == NGX_HTTP_MCP_DISCOVERY) {
+        mscf->discovery = loc;
+        return NGX_OK;
+    }
+
+    if (loc->role == NGX_HTTP_MCP_OAUTH) {
+        if (mscf->oauth) {
+            return ngx_http_mcp_fault(cf, loc,
+                                      "is duplicate: keep one in each server");
+        }
+
+        mscf->oauth = loc;
+        return ngx_http_mcp_announce(cf, mscf, conf);
+    }
+
+    if (mscf->endpoints == NULL) {
+        mscf->endpoints = ngx_array_create(cf->pool, 1, sizeof(void *));
+    }
+
+    endpoint = mscf->endpoints ? ngx_array_push(mscf->endpoints) : NULL;
+    if (endpoint == NULL) {
+        return NGX_ERROR;
+    }
+
+    *endpoint = loc;
+
+    return ngx_http_mcp_announce(cf, mscf, conf);
+}
+
+
+/* The site's limit does not apply; one set in the location can lower ours. */
+static off_t
+ngx_http_mcp_body_limit(ngx_http_mcp_loc_conf_t *prev,
+                        ngx_http_mcp_loc_conf_t *conf)
+{
+    off_t limit, own = conf->client_max_body_size;
+
+    limit = (conf->location->role == NGX_HTTP_MCP_ENDPOINT)
+                ? (off_t) WIRE_MAX_BODY
+                : NGX_HTTP_MCP_MAX_FORM;
+
+    return (own && own != prev->client_max_body_size) ? ngx_min(own, limit)
+                                                      : limit;
+}
+
+
+/* Runs for every level of a server, after nginx has merged its own settings. */
+ngx_int_t
+ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
+                            ngx_http_mcp_loc_conf_t *conf)
+{
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    conf->client_max_body_size = clcf->client_max_body_size;
+
+    if (clcf->noname) {
+        /* "if" and "limit_except" are still the location that holds them */
+        conf->location = prev->location;
+
+    } else if (conf->location) {
+        conf->location->body_limit = ngx_http_mcp_body_limit(prev, conf);
+
+        if (ngx_http_mcp_add_location(cf, conf) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+    } else if (clcf->name.data) {
+        ngx_http_mcp_note_content(cf, clcf);
+    }
+
+    if (conf->location == NULL) {
+        return NGX_OK;
+    }
+
+    if (clcf->handler
+        && clcf->handler != ngx_http_mcp_handlers[conf->location->role])
+    {
+        return ngx_http_mcp_fault(cf, conf->location, ngx_http_mcp_not_alone);
+    }
+
+    clcf->handler = ngx_http_mcp_handlers[conf->location->role];
+    clcf->client_max_body_size = conf->location->body_limit;
+
+    /* clients act on the status, and a site's error page can change even that
+     */
+    clcf->error_pages = NULL;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_mcp_check_oauth(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf,
+                         ngx_http_mcp_srv_conf_t *mscf)
+{
+    ngx_str_t *content;
+
+    if (mscf->issuer_url.len
+        && !str_eq(ngx_http_mcp_str(mscf->issuer_url),
+                   ngx_http_mcp_str(mscf->public_url)))
+    {
+        return ngx_http_mcp_fault(
+            cf, mscf->oauth,
+            "signs people in at %V, but \"mcp_issuer_url\" sends them to %V: "
+            "remove one of the two",
+            &mscf->public_url, &mscf->issuer_url);
+    }
+
+    mscf->issuer_url = mscf->public_url;
+
+    content = ngx_http_mcp_site_content(cf, cscf);
+
+    if (content && !mscf->oauth->shared_origin) {
+        return ngx_http_mcp_fault(
+            cf, mscf->oauth,
+            "shares its origin with the site's own content (\"%V\"), where any "
+            "script could act as a person who has signed in. Either move it to "
+            "a host of its own, and name that host here with "
+            "\"mcp_issuer_url\"; or, if you trust every script on this site, "
+            "write \"mcp_oauth shared_origin;\"",
+            content);
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_mcp_check_server(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
+{
+    ngx_http_mcp_location_t *loc;
+    ngx_http_mcp_srv_conf_t *mscf;
+
+    mscf = cscf->ctx->srv_conf[ngx_http_mcp_module.ctx_index];
+
+    loc = mscf->endpoints ? *(ngx_http_mcp_location_t **) mscf->endpoints->elts
+                          : mscf->oauth;
+
+    if (loc == NULL) {
+        return mscf->discovery ? ngx_http_mcp_fault(
+                   cf, mscf->discovery,
+                   "has nothing to describe: add \"location = /mcp { mcp; }\" "
+                   "to its server")
+                               : NGX_OK;
+    }
+
+    if (mscf->discovery == NULL) {
+        return ngx_http_mcp_fault(cf, loc,
+                                  "needs metadata that clients can find: add "
+                                  "\"location ^~ " NGX_HTTP_MCP_WELL_KNOWN
+                                  " { mcp_discovery; }\" to its server");
+    }
+
+    if (mscf->oauth == NULL && mscf->issuer_url.len == 0) {
+        return ngx_http_mcp_fault(
+            cf, loc,
+            "needs a place to sign in: add \"location ^~ /oauth/ { mcp_oauth; "
+            "}\" to its server, or name the host that has it with "
+            "\"mcp_issuer_url\"");
+    }
+
+    if (mscf->oauth && ngx_http_mcp_check_oauth(cf, cscf, mscf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_mcp_init_discovery(cf, mscf);
+}
