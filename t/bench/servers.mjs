@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { freePort, ROOT, startStack } from '../lib/harness.mjs';
 import { McpClient } from '../lib/mcp.mjs';
@@ -68,13 +69,13 @@ async function startRefuser(site) {
     return { client: node, processes: { nginx: [node.nginx.pid] } };
 }
 
-async function startPeer({ stack, workers, tools }, tuned) {
+async function startPeer({ stack, tools }, tuned) {
     const port = await freePort();
     const settings = join(stack.dir, `peer-${port}.json`);
     writeFileSync(settings, JSON.stringify({ port, tools, tuned, url: stack.databaseUrl }));
     const args = ['--pdeathsig', 'KILL', BUN, join(ROOT, 't/bench/peer/server.mjs'), settings];
     const daemons = [];
-    for (let index = 0; index < workers; index++) {
+    for (let index = 0; index < availableParallelism(); index++) {
         const daemon = new Daemon('the peer', `${settings}.${index}.log`);
         daemons.push(daemon);
         await daemon.launch('setpriv', args, () => daemon.log().includes('listening'), {

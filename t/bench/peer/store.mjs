@@ -10,7 +10,6 @@ const TOKEN = `
     JOIN workspaces w ON w.id = c.workspace_id
     WHERE t.digest = $1 AND t.expires_at > now() AND g.ended_at IS NULL
     GROUP BY g.id`;
-const PAGE = 'SELECT body FROM peer_pages WHERE workspace_id = $1 AND path = $2';
 const PAGES = `
     SELECT (SELECT body FROM peer_pages p WHERE (p.workspace_id, p.path) = (k.workspace, k.path))
     FROM unnest($1::uuid[], $2::text[]) k (workspace, path)`;
@@ -71,16 +70,11 @@ function batched(runBatch) {
 export function openStore(url, tuned) {
     const pool = new pg.Pool({
         connectionString: url,
-        max: 8,
         idleTimeoutMillis: 0,
         options: '-c plan_cache_mode=force_generic_plan',
     });
     const query = async (name, text, values) => (await pool.query({ name, text, values })).rows;
     const stored = new Set();
-
-    async function readOne([workspace, path]) {
-        return (await query('page', PAGE, [workspace, path]))[0];
-    }
 
     function readMany(keys) {
         return query('pages', PAGES, [keys.map(([id]) => id), keys.map(([, path]) => path)]);
@@ -110,7 +104,7 @@ export function openStore(url, tuned) {
     return {
         findToken: async (token) =>
             (await query('token', TOKEN, [Buffer.from(Bun.SHA256.hash(token))]))[0],
-        readPage: tuned ? batched(readMany) : readOne,
+        readPage: batched(readMany),
         record: batched(recordMany),
     };
 }
