@@ -86,4 +86,6 @@ void json_write(struct buf *out, const struct json *value);
 void json_write_string(struct buf *out, struct str text);
 /* The same without the quotes. */
 void json_write_escaped(struct buf *out, struct str text);
+/* How many characters one byte of a string adds to that. */
+size_t json_escaped_width(unsigned char byte);
 struct str json_to_text(struct arena *arena, const struct json *value);

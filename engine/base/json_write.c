@@ -29,10 +29,19 @@ static size_t plain_prefix(const char *text)
     return halves[1] ? 8 + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8 : STRIDE;
 }
 
+static const char short_forms['\\' + 1] = {
+    ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+
+size_t json_escaped_width(unsigned char byte)
+{
+    if (needs_escape(byte)) {
+        return short_forms[byte] ? 2 : LONGEST_ESCAPE;
+    }
+    return (byte & 0xc0) != 0x80;
+}
+
 static char *write_byte(char *out, unsigned char byte)
 {
-    static const char short_forms['\\' + 1] = {
-        ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
     if (!needs_escape(byte)) {
         *out++ = (char)byte;
     } else if (short_forms[byte]) {

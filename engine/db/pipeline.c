@@ -198,7 +198,7 @@ bool db_pipeline_send(struct db_pipeline *p, const char *sql, const struct db_va
 /* On a thread: libpq's own asynchronous connect blocks on DNS and has no time-out. */
 static void connect_blocking(uv_work_t *work)
 {
-    struct db_pipeline *p = work->data;
+    struct db_pipeline *p = CONTAINER_OF(work, struct db_pipeline, connecting);
     p->connected = db_connect(p->options.url, p->options.mode, STATEMENT_TIMEOUT_MS, p->message,
                               sizeof p->message);
 }
@@ -221,10 +221,11 @@ static void adopt_connection(struct db_pipeline *p)
     uv_poll_init(p->tick.loop, p->poll, PQsocket(p->connection));
     uv_poll_start(p->poll, p->polled_events = UV_READABLE, on_poll);
 
-    /* Otherwise Postgres plans again for each size of array. */
+    /* One plan for every size of array, and one that stays good as an empty table fills. */
     db_pipeline_send(p, "SET plan_cache_mode = force_generic_plan", NULL, 0, NULL, NULL);
+    db_pipeline_send(p, "SET enable_seqscan = off", NULL, 0, NULL, NULL);
     if (p->options.on_connect) {
-        p->options.on_connect();
+        p->options.on_connect(p);
     }
 }
 
@@ -267,7 +268,9 @@ struct db_pipeline *db_pipeline_start(struct uv_loop_s *loop, struct db_pipeline
     p->options = options;
     p->flush.run = flush;
     uv_timer_init(loop, &p->tick);
-    uv_timer_start(&p->tick, on_tick, 0, TICK_MS);
+    uv_timer_start(&p->tick, on_tick, TICK_MS, TICK_MS);
+    connect_blocking(&p->connecting);
+    adopt_connection(p);
     return p;
 }
 

@@ -16,10 +16,11 @@ struct db_pipeline_options {
     const char *name; /* for the log */
     const char *url;
     enum db_mode mode;
-    void (*on_connect)(void); /* both are optional */
+    void (*on_connect)(struct db_pipeline *pipeline); /* both are optional */
     void (*on_notify)(const char *channel, const char *payload);
 };
 
+/* The first attempt to connect blocks, so that the engine is ready when it starts to listen. */
 struct db_pipeline *db_pipeline_start(struct uv_loop_s *loop, struct db_pipeline_options options);
 /* Fails what is under way; the loop frees the rest. */
 void db_pipeline_stop(struct db_pipeline *pipeline);

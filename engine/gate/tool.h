@@ -50,8 +50,8 @@ struct tool_handler {
     /*
      * A read that is one quick statement can run on the loop, where many calls share one
      * execution (see db/batch.h for the statement's form). bind() returns how many values it
-     * filled in, always the same types, or 0 after a refusal. If render() leaves the call
-     * without a result, run() takes over.
+     * filled in, always of the same types. If it returns 0 without refusing, or render() leaves
+     * the call without a result, run() takes over. A result must not borrow from the rows.
      */
     const char *lookup;
     size_t (*bind)(struct call *call, struct db_value values[TOOL_LOOKUP_VALUES]);

@@ -5,6 +5,7 @@
 #include "link/wire.h"
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 struct link;
 
@@ -25,7 +26,7 @@ struct link_request {
     struct link *link;
     uint64_t id;
     size_t size;
-    struct link_request *next_in_bucket;
+    LIST_ENTRY(link_request) bucket;
 };
 
 /* Absent if there is none. If there are several, the first; *repeated (may be NULL) is then set. */

@@ -1,0 +1,141 @@
+/* Starts the engine's parts, joins them to the links, and stops them in order. */
+#include "cli/serve.h"
+
+#include "base/log.h"
+#include "base/turn.h"
+#include "cli/janitor.h"
+#include "db/migrate.h"
+#include "gate/invoke.h"
+#include "gate/lease.h"
+#include "gate/token.h"
+#include "mcp/mcp.h"
+#include "oauth/oauth.h"
+#include "tools/catalogue.h"
+
+#include <malloc.h>
+#include <uv.h>
+
+static struct db_pipeline *reads;
+static struct db_pipeline *upkeep;
+
+static void on_request(struct link_request *request)
+{
+    if (request->endpoint->settings.surface == WIRE_SURFACE_MCP) {
+        mcp_serve(request);
+    } else {
+        oauth_serve(request);
+    }
+}
+
+static void on_endpoints(const struct link_endpoint *endpoint)
+{
+    bool has_default = false;
+    for (; endpoint; endpoint = endpoint->next) {
+        if (endpoint->settings.surface != WIRE_SURFACE_MCP) {
+            continue;
+        }
+        registry_check_endpoint(&endpoint->settings);
+        if (!has_default) {
+            struct db_value url = db_text(endpoint->settings.url);
+            db_pipeline_send(upkeep, "UPDATE settings SET default_resource = $1", &url, 1, NULL,
+                             NULL);
+        }
+        has_default = true;
+    }
+}
+
+/* A database that is down is no reason not to start: the engine answers 503 until it is back. */
+static bool check_database(struct arena *arena, const char *url)
+{
+    struct db db = {.url = url};
+    const char *problem = db_use(&db, arena) ? db_check_schema(&db) : NULL;
+    if (problem) {
+        log_error("%s", problem);
+    } else {
+        ledger_prepare(&db);
+    }
+    db_close(&db);
+    return !problem;
+}
+
+static void start_parts(uv_loop_t *loop, const struct config *config)
+{
+    turn_start(loop);
+    reads = db_pipeline_start(loop, (struct db_pipeline_options){.name = "reads",
+                                                                 .url = config->database_url,
+                                                                 .mode = DB_READ_ONLY});
+    upkeep = lease_start(loop, config->database_url);
+    ledger_start(loop, config->database_url);
+    token_start(reads, upkeep);
+    access_start(reads);
+    invoke_start(loop, config);
+    mcp_start(loop);
+    oauth_start(loop, config);
+    janitor_start(loop, config->database_url);
+}
+
+static void stop_parts(void)
+{
+    link_close_all();
+    janitor_stop();
+    oauth_stop();
+    mcp_stop();
+    invoke_stop();
+    db_pipeline_stop(reads);
+    ledger_stop();
+    lease_stop();
+    turn_stop();
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)handle;
+    (void)number;
+    if (link_is_listening()) {
+        log_info("stopping");
+        link_stop_listening();
+    }
+}
+
+static void run_until_drained(uv_loop_t *loop)
+{
+    static const int numbers[] = {SIGTERM, SIGINT};
+    static uv_signal_t signals[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uv_signal_init(loop, &signals[i]);
+        uv_signal_start(&signals[i], on_signal, numbers[i]);
+        uv_unref((uv_handle_t *)&signals[i]);
+    }
+    while (link_is_listening() || link_open_requests()) {
+        uv_run(loop, UV_RUN_ONCE);
+    }
+}
+
+int serve(const struct config *config)
+{
+    /* Each turn frees the memory of many requests; handing it back each time costs page faults. */
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    (void)signal(SIGPIPE, SIG_IGN);
+
+    struct arena *arena = arena_new();
+    uv_loop_t *loop = uv_default_loop();
+    bool ok = check_database(arena, config->database_url);
+    if (ok) {
+        start_parts(loop, config);
+        ok = registry_load(arena, tool_catalogue, reads) &&
+             link_listen(loop, config,
+                         (struct link_handlers){.on_endpoints = on_endpoints,
+                                                .on_ack = lease_acknowledge,
+                                                .on_lookup = token_look_up,
+                                                .on_request = on_request});
+        if (ok) {
+            log_info("listening on %s", config->socket);
+            run_until_drained(loop);
+        }
+        stop_parts();
+        uv_run(loop, UV_RUN_DEFAULT);
+    }
+    arena_free(arena);
+    return ok ? 0 : 1;
+}

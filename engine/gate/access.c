@@ -1,0 +1,120 @@
+#include "gate/access.h"
+
+#include "base/text.h"
+#include "gate/lease.h"
+
+#include <ctype.h>
+
+#define MAX_SLUG 63
+#define CACHE_SLOTS 32768
+
+EMBED(access_find_sql, "engine/gate/access_find.sql");
+
+enum column {
+    COUNTER,
+    ID,
+    SLUG,
+    ROLE,
+    CONSENTED
+};
+
+/* Only a yes is cached, so a new right needs no announcement. */
+struct cached {
+    uint64_t epoch;
+    uint64_t counter;
+    struct uuid grant;
+    struct uuid workspace;
+    uint8_t role;
+    uint8_t slug_len;
+    char slug[MAX_SLUG];
+};
+
+static struct cached cache[CACHE_SLOTS];
+static struct db_batch *finds;
+
+static size_t slot_for(struct uuid grant, struct str name)
+{
+    uint64_t hash;
+    memcpy(&hash, grant.bytes, sizeof hash);
+    for (size_t i = 0; i < name.len; i++) {
+        hash = hash * 31 + (uint8_t)name.ptr[i];
+    }
+    return hash % CACHE_SLOTS;
+}
+
+static bool answer_from_cache(struct access_query *query, struct uuid id, struct str slug)
+{
+    const struct cached *entry = &cache[query->slot];
+    const struct revoked *revoked = lease_revocations();
+    struct str cached_slug = {entry->slug, entry->slug_len};
+    if (!uuid_eq(entry->grant, query->authority->grant) ||
+        !(slug.ptr ? str_eq(slug, cached_slug) : uuid_eq(id, entry->workspace)) ||
+        !revoked_spares_authority(revoked, entry->epoch, entry->counter, query->authority) ||
+        !revoked_spares(revoked, entry->epoch, entry->counter, entry->workspace) ||
+        !lease_is_held()) {
+        return false;
+    }
+    query->access = (struct access){
+        {entry->workspace, arena_copy(query->arena, cached_slug), entry->role}, true};
+    return true;
+}
+
+static void on_found(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
+{
+    struct access_query *query = CONTAINER_OF(item, struct access_query, item);
+    struct workspace workspace = {db_get_uuid(rows, 0, ID),
+                                  arena_copy(query->arena, db_get_text(rows, 0, SLUG)),
+                                  role_parse(db_get_text(rows, 0, ROLE))};
+    query->access = (struct access){workspace, db_get_bool(rows, 0, CONSENTED)};
+    if (query->access.is_consented && workspace.slug.len <= MAX_SLUG) {
+        struct cached *entry = &cache[query->slot];
+        *entry = (struct cached){.epoch = query->epoch,
+                                 .counter = (uint64_t)db_get_int(rows, 0, COUNTER),
+                                 .grant = query->authority->grant,
+                                 .workspace = workspace.id,
+                                 .role = (uint8_t)workspace.role,
+                                 .slug_len = (uint8_t)workspace.slug.len};
+        memcpy(entry->slug, workspace.slug.ptr, workspace.slug.len);
+    }
+    query->done(query, failure);
+}
+
+static struct str lower_case(struct arena *arena, struct str name)
+{
+    char *lower = arena_alloc(arena, name.len);
+    for (size_t i = 0; i < name.len; i++) {
+        lower[i] = (char)tolower((unsigned char)name.ptr[i]);
+    }
+    return (struct str){lower, name.len};
+}
+
+void access_resolve(struct access_query *query)
+{
+    if (query->name.len > MAX_SLUG || !text_is_storable(query->name)) {
+        query->done(query, DB_OK);
+        return;
+    }
+    struct uuid id;
+    struct str slug = STR_NONE;
+    if (!uuid_from_text(query->name, &id)) {
+        id = UUID_NIL;
+        slug = lower_case(query->arena, query->name);
+    }
+    query->slot = slot_for(query->authority->grant, query->name);
+    if (answer_from_cache(query, id, slug)) {
+        query->done(query, DB_OK);
+        return;
+    }
+    query->epoch = lease_revocations()->epoch;
+    query->values[0] = db_uuid(query->authority->user);
+    query->values[1] = db_uuid(query->authority->grant);
+    query->values[2] = db_uuid(id);
+    query->values[3] = db_text(slug);
+    query->item = (struct db_batch_item){.values = query->values, .count = 4, .done = on_found};
+    db_batch_add(finds, &query->item);
+}
+
+void access_start(struct db_pipeline *reads)
+{
+    finds = db_batch_new(reads, access_find_sql, 1);
+}

@@ -1,0 +1,26 @@
+/* Finds the workspace that a call names, among those of the caller. For the loop. */
+#pragma once
+
+#include "db/batch.h"
+#include "gate/tool.h"
+
+struct access {
+    struct workspace workspace; /* all zero for a foreign workspace, as for a missing one */
+    bool is_consented;
+};
+
+struct access_query {
+    struct arena *arena;
+    const struct wire_authority *authority;
+    struct str name; /* a UUID or a slug */
+    struct access access;
+    void (*done)(struct access_query *query, enum db_failure failure); /* perhaps at once */
+
+    struct db_batch_item item;
+    struct db_value values[4];
+    size_t slot;
+    uint64_t epoch;
+};
+
+void access_start(struct db_pipeline *reads);
+void access_resolve(struct access_query *query);

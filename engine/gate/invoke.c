@@ -1,0 +1,220 @@
+#include "gate/invoke.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "gate/schema.h"
+
+#define MAX_WAITING_JOBS 1024
+
+static struct db_pool *read_pool;
+static struct db_pool *write_pool;
+
+/* What the tool declares comes first, so that padding cannot push it out of the record. */
+static const struct json *declared_first(const struct invocation *inv)
+{
+    const struct json *declared =
+        json_get(inv->call.tool ? inv->call.tool->schema : NULL, "properties");
+    if (!inv->argument_problem || !json_is(inv->arguments, JSON_OBJECT)) {
+        return inv->arguments;
+    }
+    struct json *sorted = json_new(inv->arena, JSON_OBJECT);
+    for (int wanted = 1; wanted >= 0; wanted--) {
+        JSON_EACH (member, inv->arguments) {
+            if ((json_member(declared, member->key) != NULL) == wanted) {
+                json_push(sorted, json_share(inv->arena, member));
+            }
+        }
+    }
+    return sorted;
+}
+
+static struct ledger_row *row_of(const struct invocation *inv)
+{
+    const struct call *call = &inv->call;
+    struct ledger_entry entry = {
+        .at_us = inv->started_at_us,
+        .duration_us = clock_us(CLOCK_MONOTONIC) - inv->started_monotonic_us,
+        .workspace = call->workspace.id,
+        .user = call->authority->user,
+        .app = call->authority->app,
+        .grant = call->authority->grant,
+        .tool = inv->tool_name,
+        .initiator = inv->caller.initiator,
+        .outcome = call->refusal ? call->refusal : "ok",
+        .secret_fields = call->tool ? call->tool->secret_fields : STR_NONE,
+        .arguments = declared_first(inv),
+        .result = call->json ? call->json : json_string(inv->arena, call->text),
+    };
+    return ledger_row_new(inv->arena, &entry);
+}
+
+static void on_recorded(void *context, bool is_committed)
+{
+    struct invocation *inv = context;
+    inv->is_unavailable |= !is_committed;
+    inv->done(inv);
+}
+
+static void record(struct invocation *inv)
+{
+    ledger_append(inv->row ? inv->row : row_of(inv), on_recorded, inv);
+}
+
+static void fail(struct invocation *inv, enum db_failure failure)
+{
+    inv->is_unavailable = failure == DB_UNAVAILABLE;
+    if (inv->is_unavailable) {
+        call_refuse(&inv->call, "unavailable", "The database was busy or down.");
+    } else {
+        call_refuse(&inv->call, "internal_error",
+                    "The call failed on the server and changed nothing. Tell the user.");
+    }
+}
+
+static bool gave_up(struct invocation *inv)
+{
+    if (*inv->cancelled && !inv->call.refusal) {
+        call_refuse(&inv->call, "cancelled", "The client went away. Nothing was changed.");
+    }
+    return inv->call.refusal != NULL;
+}
+
+static void run_write(struct invocation *inv, struct db *db)
+{
+    db_begin(db);
+    inv->call.tool->handler->run(&inv->call, db);
+    if (db->failure || gave_up(inv)) {
+        db_rollback(db);
+        return;
+    }
+    ledger_insert(db, row_of(inv));
+    inv->is_recorded = db_commit(db);
+}
+
+static void run_on_thread(struct db_job *job, struct db *db)
+{
+    struct invocation *inv = CONTAINER_OF(job, struct invocation, job);
+    if (!db->failure && !gave_up(inv)) {
+        if (inv->call.tool->effect == EFFECT_READ) {
+            inv->call.tool->handler->run(&inv->call, db);
+        } else {
+            run_write(inv, db);
+        }
+    }
+    if (db->failure) {
+        log_error("%.*s failed: %s", STR_FMT(inv->call.tool->name), db->message);
+        fail(inv, db->failure);
+    }
+    inv->row = inv->is_recorded ? NULL : row_of(inv);
+}
+
+static void after_thread(struct db_job *job)
+{
+    struct invocation *inv = CONTAINER_OF(job, struct invocation, job);
+    if (inv->is_recorded) {
+        inv->done(inv);
+    } else {
+        record(inv);
+    }
+}
+
+static void submit(struct invocation *inv)
+{
+    inv->job = (struct db_job){.arena = inv->arena, .run = run_on_thread, .done = after_thread};
+    if (!db_pool_submit(inv->call.tool->effect == EFFECT_READ ? read_pool : write_pool,
+                        &inv->job)) {
+        fail(inv, DB_UNAVAILABLE);
+        record(inv);
+    }
+}
+
+static void on_looked_up(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
+{
+    struct invocation *inv = CONTAINER_OF(item, struct invocation, lookup);
+    if (failure) {
+        fail(inv, failure);
+    } else {
+        inv->call.tool->handler->render(&inv->call, rows);
+    }
+    if (inv->call.json || inv->call.text.ptr) {
+        record(inv);
+    } else {
+        submit(inv);
+    }
+}
+
+static void run(struct invocation *inv)
+{
+    const struct tool *tool = inv->call.tool;
+    size_t count = tool->lookups ? tool->handler->bind(&inv->call, inv->values) : 0;
+    if (count) {
+        inv->lookup = (struct db_batch_item){inv->values, count, on_looked_up, NULL};
+        db_batch_add(tool->lookups, &inv->lookup);
+    } else if (inv->call.refusal) {
+        record(inv);
+    } else {
+        submit(inv);
+    }
+}
+
+static void judge(struct access_query *query, enum db_failure failure)
+{
+    struct invocation *inv = CONTAINER_OF(query, struct invocation, access);
+    inv->call.workspace = query->access.workspace;
+    if (failure) {
+        fail(inv, DB_UNAVAILABLE);
+        record(inv);
+        return;
+    }
+    inv->verdict = gate_judge(&inv->caller, inv->call.tool, !inv->argument_problem, &query->access);
+    if (inv->verdict == GATE_ALLOWED) {
+        run(inv);
+    } else {
+        gate_refuse(&inv->call, inv->verdict, inv->argument_problem);
+        record(inv);
+    }
+}
+
+void invoke(struct invocation *inv)
+{
+    inv->started_at_us = clock_us(CLOCK_REALTIME);
+    inv->started_monotonic_us = clock_us(CLOCK_MONOTONIC);
+    if (!inv->arguments || inv->arguments->type == JSON_NULL) {
+        inv->arguments = json_new(inv->arena, JSON_OBJECT);
+    }
+    const struct tool *tool = registry_find(inv->tool_name);
+    inv->call = (struct call){.arena = inv->arena,
+                              .tool = tool,
+                              .authority = inv->caller.authority,
+                              .endpoint = inv->caller.endpoint};
+    if (tool) {
+        inv->call.arguments =
+            schema_apply(inv->arena, tool->schema, inv->arguments, &inv->argument_problem);
+    }
+    /* The workspace is found first, so that its owners also see the calls that were refused. */
+    const struct json *arguments = inv->call.arguments ? inv->call.arguments : inv->arguments;
+    inv->access = (struct access_query){.arena = inv->arena,
+                                        .authority = inv->caller.authority,
+                                        .name = json_text(json_get(arguments, "workspace_id")),
+                                        .done = judge};
+    if (inv->access.name.ptr) {
+        access_resolve(&inv->access);
+    } else {
+        judge(&inv->access, DB_OK);
+    }
+}
+
+void invoke_start(struct uv_loop_s *loop, const struct config *config)
+{
+    struct db_pool_options options = {config->database_url, DB_READ_ONLY, config->workers,
+                                      MAX_WAITING_JOBS};
+    read_pool = db_pool_start(loop, options);
+    options.mode = DB_READ_WRITE;
+    write_pool = db_pool_start(loop, options);
+}
+
+void invoke_stop(void)
+{
+    db_pool_stop(read_pool);
+    db_pool_stop(write_pool);
+}

@@ -1,0 +1,39 @@
+/* The way of every tool call: through the gate, to its handler, into the ledger. For the loop. */
+#pragma once
+
+#include "base/config.h"
+#include "db/pool.h"
+#include "gate/gate.h"
+#include "ledger/ledger.h"
+
+#include <stdatomic.h>
+
+struct invocation {
+    /* Set by the surface, which leaves the arena alone until done(). */
+    struct arena *arena;
+    struct caller caller;
+    struct str tool_name;
+    const struct json *arguments; /* as sent; NULL for none */
+    const atomic_bool *cancelled;
+    void (*done)(struct invocation *invocation); /* perhaps at once */
+
+    /* For done(). Unless the call is unavailable, its row is committed and `call` has its answer.
+     */
+    bool is_unavailable;
+    enum gate_verdict verdict;
+    struct call call;
+
+    int64_t started_at_us;
+    int64_t started_monotonic_us;
+    const char *argument_problem;
+    struct ledger_row *row;
+    bool is_recorded;
+    struct db_value values[TOOL_LOOKUP_VALUES];
+    struct db_batch_item lookup;
+    struct access_query access;
+    struct db_job job;
+};
+
+void invoke_start(struct uv_loop_s *loop, const struct config *config);
+void invoke_stop(void);
+void invoke(struct invocation *invocation);

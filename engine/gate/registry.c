@@ -1,0 +1,172 @@
+#include "gate/registry.h"
+
+#include "base/log.h"
+#include "db/batch.h"
+#include "gate/schema.h"
+
+#define CONFIRM_FIRST "This changes data: get the user's confirmation before you call it."
+
+static const struct tool *first_tool;
+
+static void add_workspace_argument(struct arena *arena, struct json *schema)
+{
+    struct json *property = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, property, "type", STR("string"));
+    json_put_text(arena, property, "description", STR("Slug or UUID, from list_workspaces."));
+    json_put(json_get(schema, "properties"), "workspace_id", property);
+
+    struct json *required = json_get(schema, "required");
+    required = required ? required : json_put(schema, "required", json_new(arena, JSON_ARRAY));
+    json_push(required, json_string(arena, STR("workspace_id")));
+}
+
+static void collect_secret_fields(struct buf *names, const struct json *schema)
+{
+    JSON_EACH (child, schema) {
+        if (json_is(json_get(child, "writeOnly"), JSON_TRUE)) {
+            buf_printf(names, "%s%.*s", names->len ? " " : "", STR_FMT(child->key));
+        }
+        collect_secret_fields(names, child);
+    }
+}
+
+static struct json *annotations_of(struct arena *arena, const struct tool *tool,
+                                   const struct json *declared)
+{
+    bool reads = tool->effect == EFFECT_READ;
+    struct json *hints = json_new(arena, JSON_OBJECT);
+    json_put_bool(arena, hints, "readOnlyHint", reads);
+    json_put_bool(arena, hints, "destructiveHint", tool->effect == EFFECT_DESTRUCTIVE);
+    json_put_bool(arena, hints, "idempotentHint",
+                  reads || json_is(json_get(declared, "idempotent"), JSON_TRUE));
+    json_put_bool(arena, hints, "openWorldHint",
+                  json_is(json_get(declared, "openWorld"), JSON_TRUE));
+    return hints;
+}
+
+static struct str listing_of(struct arena *arena, const struct tool *tool,
+                             const struct json *declared)
+{
+    struct str description = json_text(json_get(declared, "description"));
+    if (tool->effect != EFFECT_READ) {
+        description = arena_printf(arena, "%.*s " CONFIRM_FIRST, STR_FMT(description));
+    }
+    struct json *entry = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, entry, "name", tool->name);
+    json_put_text(arena, entry, "title", json_text(json_get(declared, "title")));
+    json_put_text(arena, entry, "description", description);
+    json_put(entry, "inputSchema", json_share(arena, tool->schema));
+    json_put(entry, "annotations", annotations_of(arena, tool, declared));
+    return json_to_text(arena, entry);
+}
+
+/* Whatever is not declared a read is taken to change things. */
+static enum effect effect_named(struct str name)
+{
+    return str_is(name, "read")    ? EFFECT_READ
+           : str_is(name, "write") ? EFFECT_WRITE
+                                   : EFFECT_DESTRUCTIVE;
+}
+
+static enum role role_needed(const struct tool *tool)
+{
+    return tool->scope == SCOPE_ADMIN    ? ROLE_OWNER
+           : tool->effect == EFFECT_READ ? ROLE_VIEWER
+                                         : ROLE_EDITOR;
+}
+
+static const char *read_declaration(struct arena *arena, struct tool *tool)
+{
+    const char *error;
+    struct json *declared = json_parse(arena, str_from(tool->handler->declaration), &error);
+    struct json *schema = json_get(declared, "inputSchema");
+    tool->name = json_text(json_get(declared, "name"));
+    tool->scope = scopes_parse(json_text(json_get(declared, "scope")), NULL);
+    tool->effect = effect_named(json_text(json_get(declared, "effect")));
+    tool->schema = schema;
+    if (!declared) {
+        return error;
+    }
+    if (!tool->name.ptr || !tool->scope || !json_is(json_get(schema, "properties"), JSON_OBJECT)) {
+        return "it needs a name, a scope, and an inputSchema with properties";
+    }
+    if (schema_unknown_keyword(schema).ptr) {
+        return "its schema has a keyword that the gate does not enforce";
+    }
+    if (tool->handler->lookup && tool->effect != EFFECT_READ) {
+        return "only a read can be a look-up";
+    }
+    if (!json_is(json_get(declared, "workspace"), JSON_FALSE)) {
+        tool->role = role_needed(tool);
+        add_workspace_argument(arena, schema);
+    }
+    struct buf secret_fields = {.arena = arena};
+    collect_secret_fields(&secret_fields, schema);
+    tool->secret_fields = buf_str(&secret_fields);
+    tool->listing = listing_of(arena, tool, declared);
+    return NULL;
+}
+
+bool registry_load(struct arena *arena, const struct toolset *const *catalogue,
+                   struct db_pipeline *reads)
+{
+    const struct tool **end = &first_tool;
+    for (; *catalogue; catalogue++) {
+        for (const struct tool_handler *const *handler = (*catalogue)->tools; *handler; handler++) {
+            struct tool *tool = ARENA_NEW(arena, struct tool);
+            tool->toolset = *catalogue;
+            tool->handler = *handler;
+            const char *problem = read_declaration(arena, tool);
+            if (problem) {
+                log_error("the tool \"%.*s\" of the toolset %s is declared wrongly: %s",
+                          STR_FMT(tool->name), tool->toolset->name, problem);
+                return false;
+            }
+            tool->lookups = (*handler)->lookup ? db_batch_new(reads, (*handler)->lookup, 1) : NULL;
+            *end = tool;
+            end = &tool->next;
+        }
+    }
+    return true;
+}
+
+const struct tool *registry_first(void)
+{
+    return first_tool;
+}
+
+const struct tool *registry_find(struct str name)
+{
+    const struct tool *tool = first_tool;
+    while (tool && !str_eq(tool->name, name)) {
+        tool = tool->next;
+    }
+    return tool;
+}
+
+static bool has_toolset(struct str name)
+{
+    const struct tool *tool = first_tool;
+    while (tool && !str_is(name, tool->toolset->name)) {
+        tool = tool->next;
+    }
+    return tool != NULL;
+}
+
+void registry_check_endpoint(const struct wire_endpoint *endpoint)
+{
+    for (struct str rest = endpoint->toolsets; rest.len;) {
+        struct str name = str_cut(&rest, ' ');
+        if (!has_toolset(name)) {
+            log_warn("mcp_toolsets of %.*s names \"%.*s\", which is no toolset",
+                     STR_FMT(endpoint->url), STR_FMT(name));
+        }
+    }
+    for (struct str rest = endpoint->deny_tools; rest.len;) {
+        struct str name = str_cut(&rest, ' ');
+        if (!registry_find(name)) {
+            log_warn("mcp_deny_tools of %.*s names \"%.*s\", which is no tool",
+                     STR_FMT(endpoint->url), STR_FMT(name));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+/* The tools, as read from their declarations when the engine starts. */
+#pragma once
+
+#include "gate/tool.h"
+
+enum effect {
+    EFFECT_READ,
+    EFFECT_WRITE,
+    EFFECT_DESTRUCTIVE,
+};
+
+struct tool {
+    const struct tool *next; /* in listing order */
+    const struct toolset *toolset;
+    const struct tool_handler *handler;
+    struct str name;
+    uint32_t scope;
+    enum effect effect;
+    enum role role; /* ROLE_NONE if it takes no workspace */
+    const struct json *schema;
+    struct str secret_fields; /* space-separated */
+    struct str listing;       /* its entry in tools/list */
+    struct db_batch *lookups;
+};
+
+struct db_pipeline;
+
+/* Logs what is wrong with a declaration. */
+bool registry_load(struct arena *arena, const struct toolset *const *catalogue,
+                   struct db_pipeline *reads);
+const struct tool *registry_first(void);
+const struct tool *registry_find(struct str name);
+/* A misspelt name in nginx.conf would otherwise pass unseen. */
+void registry_check_endpoint(const struct wire_endpoint *endpoint);

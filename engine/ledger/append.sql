@@ -1,0 +1,13 @@
+-- A row with a digest keeps its result in ledger_payloads, and brings it only if it may be new.
+WITH shared AS (
+    INSERT INTO ledger_payloads (workspace_id, day, digest, body)
+    SELECT workspace_id, (at AT TIME ZONE 'UTC')::date, digest, body
+    FROM unnest($1, $2, $12, $13) payloads (at, workspace_id, digest, body)
+    WHERE body IS NOT NULL
+    ORDER BY digest -- so that two nodes cannot deadlock
+    ON CONFLICT DO NOTHING
+)
+INSERT INTO ledger (at, workspace_id, user_id, app_id, grant_id, duration_us, tool, initiator,
+                    outcome, arguments, result, result_digest)
+SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
+       unnest($8), unnest($9), unnest($10), unnest($11), unnest($12)

@@ -1,0 +1,181 @@
+#include "ledger/ledger.h"
+
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/embed.h"
+#include "base/text.h"
+#include "db/batch.h"
+#include "ledger/cut.h"
+#include "ledger/redact.h"
+
+#define SIDE_CHARS 8000
+#define TOOL_NAME_BYTES 255
+/* A smaller result costs less in its row than its digest's index entry would. */
+#define SHARED_RESULT_BYTES 512
+#define DAY_US INT64_C(86400000000)
+#define STORED_BUCKETS 16384
+#define STORED_WAYS 4
+
+EMBED(ledger_append_sql, "engine/ledger/append.sql");
+
+enum column {
+    AT,
+    WORKSPACE,
+    USER,
+    APP,
+    GRANT,
+    DURATION,
+    TOOL_NAME,
+    INITIATOR,
+    OUTCOME,
+    ARGUMENTS,
+    RESULT,
+    DIGEST,
+    PAYLOAD,
+    COLUMNS,
+};
+
+struct ledger_row {
+    struct db_value values[COLUMNS];
+    struct str result;
+    struct str scoped_result; /* after its workspace and day; absent if it is not to be shared */
+    struct digest digest;
+    struct db_batch_item item;
+    void (*done)(void *context, bool is_committed);
+    void *context;
+};
+
+static struct db_pipeline *pipeline;
+static struct db_batch *appends;
+/* Digests of payloads that are known to be committed, newest first in each bucket. */
+static struct digest stored[STORED_BUCKETS][STORED_WAYS];
+static bool has_stored;
+
+static struct digest *bucket_of(const struct digest *digest)
+{
+    return stored[(digest->bytes[0] << 8 | digest->bytes[1]) % STORED_BUCKETS];
+}
+
+static bool is_stored(const struct digest *digest)
+{
+    const struct digest *bucket = bucket_of(digest);
+    for (size_t way = 0; way < STORED_WAYS; way++) {
+        if (memcmp(&bucket[way], digest, sizeof *digest) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_stored(const struct digest *digest)
+{
+    struct digest *bucket = bucket_of(digest);
+    memmove(bucket + 1, bucket, (STORED_WAYS - 1) * sizeof *bucket);
+    bucket[0] = *digest;
+    has_stored = true;
+}
+
+/* A promoted or restored server may lack what the last one had. */
+static void forget_stored(struct db_pipeline *reconnected)
+{
+    (void)reconnected;
+    if (has_stored) {
+        memset(stored, 0, sizeof stored);
+    }
+}
+
+static struct str storable_name(struct arena *arena, struct str name)
+{
+    name = text_truncate(arena, name, TOOL_NAME_BYTES);
+    return text_is_storable(name) ? name : text_printable(arena, name);
+}
+
+struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry *entry)
+{
+    struct redacted redacted = redact(arena, entry->secret_fields, entry->arguments, entry->result);
+    struct buf arguments = {.arena = arena};
+    cut_json(&arguments, redacted.arguments, SIDE_CHARS);
+
+    /* The digest covers the workspace and the day, so no two tenants or partitions share one. */
+    int64_t day = entry->at_us / DAY_US;
+    struct buf result = {.arena = arena};
+    buf_add(&result, (struct str){(const char *)&entry->workspace, sizeof entry->workspace});
+    buf_add(&result, (struct str){(const char *)&day, sizeof day});
+    size_t scope_len = result.len;
+    cut_json(&result, redacted.result, SIDE_CHARS);
+
+    struct ledger_row *row = arena_alloc(arena, sizeof *row);
+    *row = (struct ledger_row){.values = {
+                                   [AT] = db_time(entry->at_us),
+                                   [WORKSPACE] = db_uuid(entry->workspace),
+                                   [USER] = db_uuid(entry->user),
+                                   [APP] = db_uuid(entry->app),
+                                   [GRANT] = db_uuid(entry->grant),
+                                   [DURATION] = db_int(entry->duration_us),
+                                   [TOOL_NAME] = db_text(storable_name(arena, entry->tool)),
+                                   [INITIATOR] = db_text(str_from(entry->initiator)),
+                                   [OUTCOME] = db_text(str_from(entry->outcome)),
+                                   [ARGUMENTS] = db_text(buf_str(&arguments)),
+                                   [DIGEST] = db_bytes(STR_NONE),
+                                   [PAYLOAD] = db_text(STR_NONE),
+                               }};
+    row->result = str_skip(buf_str(&result), scope_len);
+    row->values[RESULT] = db_text(row->result);
+    if (row->result.len >= SHARED_RESULT_BYTES && !uuid_is_nil(entry->workspace)) {
+        row->scoped_result = buf_str(&result);
+    }
+    return row;
+}
+
+/* Its result stays in the row: an uncommitted payload would make other calls wait for this one. */
+void ledger_insert(struct db *db, struct ledger_row *row)
+{
+    struct db_value arrays[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++) {
+        arrays[i] = db_array(db->arena, row->values[i], &row->values[i], 1, 1);
+    }
+    db_execute(db, ledger_append_sql, arrays, COLUMNS);
+}
+
+static void on_appended(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
+{
+    (void)rows;
+    struct ledger_row *row = CONTAINER_OF(item, struct ledger_row, item);
+    if (!failure && row->values[PAYLOAD].ptr && !is_stored(&row->digest)) {
+        note_stored(&row->digest);
+    }
+    row->done(row->context, !failure);
+}
+
+void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_committed),
+                   void *context)
+{
+    if (row->scoped_result.ptr) {
+        row->digest = crypto_sha256(row->scoped_result);
+        row->values[RESULT] = db_text(STR_NONE);
+        row->values[DIGEST] = db_bytes(digest_str(&row->digest));
+        row->values[PAYLOAD] = db_text(is_stored(&row->digest) ? STR_NONE : row->result);
+    }
+    row->done = done;
+    row->context = context;
+    row->item = (struct db_batch_item){row->values, COLUMNS, on_appended, NULL};
+    db_batch_add(appends, &row->item);
+}
+
+void ledger_prepare(struct db *db)
+{
+    db_query(db, "SELECT prepare_ledger($1)", db_time(clock_us(CLOCK_REALTIME)));
+}
+
+void ledger_start(struct uv_loop_s *loop, const char *database_url)
+{
+    pipeline = db_pipeline_start(loop, (struct db_pipeline_options){.name = "the ledger",
+                                                                    .url = database_url,
+                                                                    .on_connect = forget_stored});
+    appends = db_batch_new(pipeline, ledger_append_sql, 1);
+}
+
+void ledger_stop(void)
+{
+    db_pipeline_stop(pipeline);
+}

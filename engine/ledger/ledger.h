@@ -1,0 +1,37 @@
+/* The record of tool calls. Nothing reaches it unredacted. */
+#pragma once
+
+#include "base/json.h"
+#include "db/db.h"
+
+struct uv_loop_s;
+struct ledger_row;
+
+struct ledger_entry {
+    int64_t at_us;
+    int64_t duration_us;
+    struct uuid workspace;
+    struct uuid user;
+    struct uuid app;
+    struct uuid grant;
+    struct str tool;
+    const char *initiator;
+    const char *outcome;
+    struct str secret_fields;
+    const struct json *arguments;
+    const struct json *result;
+};
+
+void ledger_start(struct uv_loop_s *loop, const char *database_url);
+void ledger_stop(void);
+
+/* Redacts and cuts. On any thread. */
+struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry *entry);
+/* Adds the row to the caller's transaction. */
+void ledger_insert(struct db *db, struct ledger_row *row);
+/* Commits the row with whatever others are waiting. For the loop; done() is called later. */
+void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_committed),
+                   void *context);
+
+/* Makes the partitions for the coming days. */
+void ledger_prepare(struct db *db);

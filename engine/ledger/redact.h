@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/json.h"
+
+#define REDACTED "[redacted]"
+
+struct redacted {
+    const struct json *arguments;
+    const struct json *result;
+};
+
+/*
+ * Hides, at any depth and in JSON inside strings, the values of keys that look secret or are among
+ * `secret_fields`; and hides each hidden argument wherever else it appears. The inputs are
+ * unchanged.
+ */
+struct redacted redact(struct arena *arena, struct str secret_fields, const struct json *arguments,
+                       const struct json *result);

@@ -1,0 +1,50 @@
+/* One nginx worker's connection. Private to this folder; the rest of the engine uses server.h. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/turn.h"
+#include "link/request.h"
+#include "link/server.h"
+
+#include <uv.h>
+
+#define LINK_BUCKETS 1024
+
+struct link {
+    struct arena *arena;
+    LIST_ENTRY(link) siblings;
+    int references; /* the socket, each request and each look-up */
+    int fd;         /* -1 once closed */
+    uv_poll_t poll;
+    int polled_events;
+    struct turn_task flush;
+    struct buf input;
+    struct buf output;
+    size_t output_sent;
+
+    bool greeted;
+    struct buf endpoints; /* of struct link_endpoint pointers, by id */
+    LIST_HEAD(, link_request) requests[LINK_BUCKETS];
+
+    bool has_acknowledged;
+    struct wire_ack acknowledged;
+    int64_t clock_offset_ms; /* never more than the worker's clock is ahead of ours */
+    int64_t lease_until_ms;  /* on our clock */
+};
+
+LIST_HEAD(link_list, link);
+extern struct link_list open_links;
+extern struct link_handlers link_handlers;
+
+void link_open(uv_loop_t *loop, int fd);
+/* A NULL reason means that the worker closed its end. */
+void link_close(struct link *link, const char *reason);
+void link_send(struct link *link, const struct wire_frame *frame);
+void link_release(struct link *link);
+
+void request_begin(struct link *link, const struct link_endpoint *endpoint, struct str frame);
+void request_cancel(struct link *link, uint64_t id);
+void request_cancel_all(struct link *link);
+
+void workers_take_ack(struct link *link, const struct wire_ack *ack);
+void workers_outwait(const struct link *link);

@@ -1,0 +1,32 @@
+/* The engine's end of the links: it listens, and hands on what the workers ask. */
+#pragma once
+
+#include "base/config.h"
+#include "link/request.h"
+
+struct uv_loop_s;
+
+struct link_handlers {
+    void (*on_endpoints)(const struct link_endpoint *first);
+    void (*on_ack)(void);
+    /* Each must be answered once, even after the link has closed. */
+    void (*on_lookup)(struct link *link, uint64_t id, const struct wire_lookup *lookup);
+    void (*on_request)(struct link_request *request);
+};
+
+/* Logs why it failed. */
+bool link_listen(struct uv_loop_s *loop, const struct config *config,
+                 struct link_handlers handlers);
+/* From now on new requests get 503. */
+void link_stop_listening(void);
+bool link_is_listening(void);
+size_t link_open_requests(void);
+void link_close_all(void);
+
+void link_answer_lookup(struct link *link, uint64_t id, const struct wire_principal *principal);
+
+/* Passes revocations on to every worker, and a lease, on our clock, to those that are up to date.
+ */
+void workers_announce(const struct wire_lease *lease);
+/* The last revocation that no worker can still miss. */
+uint64_t workers_acknowledged(void);

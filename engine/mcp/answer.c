@@ -1,0 +1,128 @@
+/* Writes JSON-RPC answers, and sends them as JSON or as a stream. */
+#include "mcp/exchange.h"
+
+static void begin_message(struct exchange *exchange)
+{
+    struct buf *out = &exchange->body;
+    if (exchange->is_batch) {
+        buf_putc(out, exchange->answers ? ',' : '[');
+    }
+    exchange->answers++;
+    buf_puts(out, "{\"jsonrpc\":\"2.0\",");
+    /* JSON-RPC wants null for an id that could not be read; MCP has left it out since 2025-11-25.
+     */
+    if (exchange->message.id.ptr || revision_of_request(exchange->request) < MCP_2025_11_25) {
+        buf_puts(out, "\"id\":");
+        buf_add(out, exchange->message.id.ptr ? exchange->message.id : STR("null"));
+        buf_putc(out, ',');
+    }
+}
+
+struct buf *answer_begin(struct exchange *exchange)
+{
+    begin_message(exchange);
+    buf_puts(&exchange->body, "\"result\":{");
+    return &exchange->body;
+}
+
+void answer_end(struct exchange *exchange)
+{
+    if (exchange->message.revision >= MCP_2026_07_28) {
+        buf_puts(&exchange->body, ",\"resultType\":\"complete\",\"_meta\":{"
+                                  "\"io.modelcontextprotocol/serverInfo\":" MCP_SERVER_INFO "}");
+    }
+    buf_puts(&exchange->body, "}}");
+}
+
+void answer_error(struct exchange *exchange, struct rpc_error error)
+{
+    struct buf *out = &exchange->body;
+    begin_message(exchange);
+    buf_printf(out, "\"error\":{\"code\":%d,\"message\":", error.code);
+    json_write_string(out, str_from(error.text));
+    if (error.code == RPC_UNSUPPORTED_VERSION) {
+        buf_puts(out, ",\"data\":{\"supported\":" MCP_VERSIONS_JSON ",\"requested\":");
+        json_write_string(out, error.requested_version);
+        buf_putc(out, '}');
+    }
+    buf_puts(out, "}}");
+    exchange->status = exchange->is_batch ? 200 : error.http_status;
+}
+
+void stream_open(struct link_request *request)
+{
+    response_set(request, 200, "text/event-stream", STR_NONE);
+    response_header(request, "Cache-Control", STR("no-store"));
+    response_header(request, "X-Accel-Buffering", STR("no"));
+    request->response.more = true;
+    link_respond(request);
+}
+
+/* Not in the request's arena, which a pool thread may be using. */
+void stream_event(struct link_request *request, struct str json, bool more)
+{
+    struct buf event = {0};
+    buf_puts(&event, "event: message\ndata: ");
+    buf_add(&event, json);
+    buf_puts(&event, "\n\n");
+    link_stream(request, buf_str(&event), more);
+    buf_free(&event);
+}
+
+/* As RFC 9728 has it: the well-known path goes between the origin and the resource's path. */
+static struct str metadata_url(struct arena *arena, struct str resource)
+{
+    struct str path = resource;
+    for (int slashes = 0; slashes < 3; slashes++) {
+        str_cut(&path, '/');
+    }
+    size_t origin_len = resource.len - path.len - (path.len || str_ends(resource, "/"));
+    return arena_printf(arena, "%.*s/.well-known/oauth-protected-resource%s%.*s",
+                        STR_FMT(str_head(resource, origin_len)), path.len ? "/" : "",
+                        STR_FMT(path));
+}
+
+static void send_challenge(struct exchange *exchange, enum gate_verdict verdict)
+{
+    struct link_request *request = exchange->request;
+    struct str metadata = metadata_url(request->arena, exchange->caller.endpoint->url);
+    bool lacks_scope = verdict == GATE_NO_MCP_SCOPE;
+    const char *error = lacks_scope ? "insufficient_scope" : "invalid_token";
+    response_set(request, lacks_scope ? 403 : 401, "application/json",
+                 arena_printf(request->arena,
+                              "{\"error\":\"%s\",\"error_description\":\"This needs a token for "
+                              "this resource with an mcp: scope.\"}",
+                              error));
+    response_header(
+        request, "WWW-Authenticate",
+        arena_printf(request->arena,
+                     "Bearer error=\"%s\", resource_metadata=\"%s\", scope=\"mcp:read\"", error,
+                     metadata.ptr));
+    link_respond(request);
+}
+
+void answer_send(struct exchange *exchange)
+{
+    struct link_request *request = exchange->request;
+    if (exchange->is_batch && exchange->answers) {
+        buf_putc(&exchange->body, ']');
+    }
+    enum gate_verdict admission = gate_admit(&exchange->caller);
+    if (request->response.more) {
+        stream_event(request, buf_str(&exchange->body), false);
+    } else if (exchange->status == 503) {
+        response_unavailable(request);
+        link_respond(request);
+    } else if (admission != GATE_ALLOWED) {
+        send_challenge(exchange, admission);
+    } else if (!exchange->answers) {
+        response_set(request, 202, NULL, STR_NONE);
+        link_respond(request);
+    } else if (exchange->status == 200 && !exchange->takes_json) {
+        stream_open(request);
+        stream_event(request, buf_str(&exchange->body), false);
+    } else {
+        response_set(request, exchange->status, "application/json", buf_str(&exchange->body));
+        link_respond(request);
+    }
+}

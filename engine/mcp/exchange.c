@@ -1,0 +1,115 @@
+#include "mcp/exchange.h"
+
+#include "mcp/mcp.h"
+
+#define MAX_BATCH 20
+
+static bool is_refused_by_quality(struct str parameters)
+{
+    while (parameters.len) {
+        struct str parameter = str_trim(str_cut(&parameters, ';'));
+        if (str_is_nocase(str_cut(&parameter, '='), "q")) {
+            return str_eq(parameter, str_head(STR("0.000"), parameter.len));
+        }
+    }
+    return false;
+}
+
+static void read_accept_header(struct exchange *exchange, struct str list)
+{
+    while (list.len) {
+        struct str parameters = str_cut(&list, ',');
+        struct str type = str_trim(str_cut(&parameters, ';'));
+        if (!is_refused_by_quality(parameters)) {
+            exchange->takes_json |= str_is_nocase(type, "application/json") ||
+                                    str_is_nocase(type, "application/*") || str_is(type, "*/*");
+            exchange->takes_stream |=
+                str_is_nocase(type, "text/event-stream") || str_is_nocase(type, "text/*");
+        }
+    }
+}
+
+static void read_accept(struct exchange *exchange)
+{
+    const struct wire_headers *headers = &exchange->request->http.headers;
+    exchange->takes_json = !request_header(exchange->request, "accept", NULL).len;
+    for (size_t i = 0; i < headers->count; i++) {
+        if (str_is(headers->items[i].name, "accept")) {
+            read_accept_header(exchange, headers->items[i].value);
+        }
+    }
+}
+
+static const char *batch_problem(const struct exchange *exchange, const struct json *batch)
+{
+    if (revision_of_request(exchange->request) != MCP_2025_03_26) {
+        return "Only protocol version 2025-03-26 has batches.";
+    }
+    if (batch->count > MAX_BATCH) {
+        return "The batch is over the limit of 20 messages.";
+    }
+    return batch->count ? NULL : "The batch is empty.";
+}
+
+static struct rpc_error read_body(struct exchange *exchange)
+{
+    struct link_request *request = exchange->request;
+    struct rpc_error error = {.http_status = 400, .code = RPC_INVALID_REQUEST};
+    if (!request_has_type(request, "application/json")) {
+        error.http_status = 415;
+        error.text = "The Content-Type must be application/json.";
+        return error;
+    }
+    if (!exchange->takes_json && !exchange->takes_stream) {
+        error.http_status = 406;
+        error.text = "The Accept header must allow application/json or text/event-stream.";
+        return error;
+    }
+    const char *reason;
+    const struct json *body = json_parse(request->arena, request->http.body, &reason);
+    if (!body) {
+        error.code = RPC_PARSE_ERROR;
+        error.text = arena_printf(request->arena, "Parse error: %s.", reason).ptr;
+        return error;
+    }
+    if (body->type == JSON_ARRAY && (error.text = batch_problem(exchange, body))) {
+        return error;
+    }
+    exchange->is_batch = body->type == JSON_ARRAY;
+    exchange->next = exchange->is_batch ? body->first : body;
+    return (struct rpc_error){0};
+}
+
+void exchange_continue(struct exchange *exchange)
+{
+    while (exchange->next) {
+        const struct json *value = exchange->next;
+        exchange->next = value->next;
+        struct rpc_error error = message_read(exchange->request, value, &exchange->message);
+        if (error.http_status) {
+            answer_error(exchange, error);
+        } else if (exchange->message.id.ptr) {
+            method_run(exchange);
+            return;
+        }
+    }
+    answer_send(exchange);
+}
+
+void mcp_serve(struct link_request *request)
+{
+    struct exchange *exchange = ARENA_NEW(request->arena, struct exchange);
+    exchange->request = request;
+    exchange->body.arena = request->arena;
+    exchange->status = 200;
+    exchange->caller = (struct caller){.authority = &request->http.authority,
+                                       .endpoint = &request->endpoint->settings,
+                                       .audience = request->http.audience,
+                                       .initiator = "agent"};
+    read_accept(exchange);
+    struct rpc_error error = read_body(exchange);
+    if (error.http_status) {
+        answer_error(exchange, error);
+    }
+    exchange_continue(exchange);
+}

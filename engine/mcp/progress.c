@@ -1,0 +1,66 @@
+#include "base/clock.h"
+#include "mcp/exchange.h"
+#include "mcp/mcp.h"
+
+#include <uv.h>
+
+#define INTERVAL_MS 1000
+
+static uv_timer_t timer;
+static TAILQ_HEAD(, exchange) watched = TAILQ_HEAD_INITIALIZER(watched);
+
+static void report(struct exchange *exchange, int64_t elapsed_ms)
+{
+    if (!exchange->request->response.more) {
+        stream_open(exchange->request);
+    }
+    struct buf notification = {0};
+    buf_printf(&notification,
+               "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\",\"params\":{"
+               "\"progressToken\":%.*s,\"progress\":%lld,\"message\":\"Still working.\"}}",
+               STR_FMT(exchange->progress_token), (long long)elapsed_ms);
+    stream_event(exchange->request, buf_str(&notification), true);
+    buf_free(&notification);
+}
+
+static void on_timer(uv_timer_t *handle)
+{
+    (void)handle;
+    int64_t now_ms = clock_monotonic_ms();
+    struct exchange *exchange;
+    TAILQ_FOREACH (exchange, &watched, watched) {
+        if (now_ms - exchange->started_ms >= INTERVAL_MS) {
+            report(exchange, now_ms - exchange->started_ms);
+        }
+    }
+}
+
+void progress_watch(struct exchange *exchange)
+{
+    const struct json *token = json_get(exchange->message.meta, "progressToken");
+    if (exchange->takes_stream && !exchange->is_batch &&
+        (json_is(token, JSON_STRING) || json_is(token, JSON_NUMBER))) {
+        exchange->progress_token = json_spelling(token);
+        exchange->started_ms = clock_monotonic_ms();
+        TAILQ_INSERT_TAIL(&watched, exchange, watched);
+    }
+}
+
+void progress_unwatch(struct exchange *exchange)
+{
+    if (exchange->progress_token.ptr) {
+        TAILQ_REMOVE(&watched, exchange, watched);
+        exchange->progress_token = STR_NONE;
+    }
+}
+
+void mcp_start(struct uv_loop_s *loop)
+{
+    uv_timer_init(loop, &timer);
+    uv_timer_start(&timer, on_timer, INTERVAL_MS, INTERVAL_MS);
+}
+
+void mcp_stop(void)
+{
+    uv_close((uv_handle_t *)&timer, NULL);
+}
