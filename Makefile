@@ -29,7 +29,8 @@ sanitized:
 	+$(SANITIZED) engine
 
 $(BUILD)/ngx-mcp: $(ENGINE_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
 
 # The compiler does not report embedded files, so an object depends on all that lie beside it.
 .SECONDEXPANSION:
