@@ -1,0 +1,5 @@
+#include "tools/catalogue.h"
+
+extern const struct toolset core_toolset, pages_toolset;
+
+const struct toolset *const tool_catalogue[] = {&core_toolset, &pages_toolset, NULL};

@@ -1,0 +1,190 @@
+#include "base/crypto.h"
+#include "base/text.h"
+#include "tools/listing.h"
+#include "tools/pages/arguments.h"
+#include "tools/pages/outline.h"
+#include "tools/pages/preface.h"
+#include "tools/pages/store.h"
+
+/* The rest of a result is for the preface, the notice and the markers. */
+#define PIECE_CHARS (TOOL_RESULT_CHARS - 600)
+/* Enough for a piece of the widest characters, and to see where the next one begins. */
+#define SLICE_BYTES (4 * PIECE_CHARS + 1)
+#define FINGERPRINT_BYTES ((size_t)8)
+
+EMBED(get_page_lookup_sql, "engine/tools/pages/get_page_lookup.sql");
+EMBED(get_page_slice_sql, "engine/tools/pages/get_page_slice.sql");
+
+enum slice_column {
+    LATEST_REVISION,
+    REVISION,
+    DIGEST,
+    SIZE,
+    BYTES,
+};
+
+/* FINGERPRINT-OFFSET. The fingerprint is of the text being read, so a change shows. */
+struct cursor {
+    struct str fingerprint;
+    int64_t offset;
+};
+
+/* The page or section being read. */
+struct source {
+    struct str digest;
+    size_t size;
+    struct str from_cursor; /* at least a piece of it, which may end inside a character */
+};
+
+static size_t bind(struct call *call, struct db_value values[TOOL_LOOKUP_VALUES])
+{
+    struct str path;
+    if (!argument_path(call, &path)) {
+        return 0;
+    }
+    bool is_plain = !call_text(call, "cursor").len && !call_text(call, "section").len &&
+                    !call_int(call, "revision");
+    values[0] = db_uuid(call->workspace.id);
+    /* NULL finds nothing, which leaves the call to run(). */
+    values[1] = db_text(is_plain ? path : STR_NONE);
+    return 2;
+}
+
+static void render(struct call *call, struct db_rows rows)
+{
+    struct str body = db_get_text(rows, 0, 1);
+    if (rows.count == 0 || (body.len > PIECE_CHARS && text_length(body) > PIECE_CHARS)) {
+        return;
+    }
+    struct piece whole = {.revision = db_get_int(rows, 0, 0), .end = body.len, .total = body.len};
+    call_return_untrusted_text(call, preface_write(call->arena, &whole), body);
+}
+
+static bool read_cursor(struct call *call, struct cursor *cursor)
+{
+    struct str text = call_text(call, "cursor");
+    *cursor = (struct cursor){0};
+    if (text.len == 0) {
+        return true;
+    }
+    cursor->fingerprint = str_cut(&text, '-');
+    if (cursor->fingerprint.len == 2 * FINGERPRINT_BYTES && str_to_int(text, &cursor->offset) &&
+        cursor->offset > 0 && cursor->offset < (int64_t)PAGE_MAX_BYTES) {
+        return true;
+    }
+    listing_refuse_cursor(call);
+    return false;
+}
+
+/* Absent after a refusal. */
+static struct str find_section(struct call *call, struct str body, struct str name)
+{
+    struct outline outline = outline_read(call->arena, body);
+    struct str bare = str_trim(name);
+    while (str_starts(bare, "#")) {
+        bare = str_trim(str_skip(bare, 1));
+    }
+    struct heading_trail trail = {0};
+    size_t matches = 0;
+    size_t match = 0;
+    for (size_t i = 0; i < outline.count; i++) {
+        trail_enter(&trail, &outline.headings[i]);
+        if (trail_ends_with(&trail, name) || trail_ends_with(&trail, bare)) {
+            matches++;
+            match = i;
+        }
+    }
+    if (matches == 1) {
+        return outline_section(&outline, match);
+    }
+    if (matches == 0) {
+        call_refuse(call, "not_found",
+                    "The page has no such heading. Leave `section` out to read all of it.");
+    } else {
+        call_refuse(call, "invalid_arguments",
+                    "%zu headings match `section`. Name the heading above it too, as in "
+                    "\"Install > Debian\", or leave `section` out.",
+                    matches);
+    }
+    return STR_NONE;
+}
+
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static void return_piece(struct call *call, struct piece piece, struct source source,
+                         struct cursor cursor)
+{
+    struct str fingerprint = hex_encode(call->arena, str_head(source.digest, FINGERPRINT_BYTES));
+    struct str text = source.from_cursor;
+    if (cursor.offset && !str_eq(cursor.fingerprint, fingerprint)) {
+        struct json *refusal = call_refuse(
+            call, "conflict",
+            "The page has changed since this cursor was given, or the cursor is for another. "
+            "Read it again without the cursor, or add the `revision` that you began with.");
+        json_put_int(call->arena, refusal, "current_revision", piece.revision);
+        return;
+    }
+    if (cursor.offset && (text.len == 0 || is_continuation(text.ptr[0]))) {
+        listing_refuse_cursor(call);
+        return;
+    }
+    text = text_head_chars(text_head_bytes(text, SLICE_BYTES - 1), PIECE_CHARS);
+    piece.start = (size_t)cursor.offset;
+    piece.end = piece.start + text.len;
+    piece.total = source.size;
+    if (piece.end < piece.total) {
+        piece.cursor = arena_printf(call->arena, "%.*s-%zu", STR_FMT(fingerprint), piece.end);
+    }
+    call_return_untrusted_text(call, preface_write(call->arena, &piece), text);
+}
+
+static bool was_found(struct call *call, struct db_rows page)
+{
+    if (page.count == 0) {
+        call_refuse(call, "not_found",
+                    "There is no page at this path. Use search or list_pages to find it.");
+    } else if (db_get_int(page, 0, REVISION) == 0) {
+        struct json *refusal = call_refuse(
+            call, "not_found", "The page has no such revision. Leave it out to read the latest.");
+        json_put_int(call->arena, refusal, "current_revision",
+                     db_get_int(page, 0, LATEST_REVISION));
+    }
+    return !call->refusal;
+}
+
+static void run(struct call *call, struct db *db)
+{
+    struct str path;
+    struct cursor cursor;
+    if (!argument_path(call, &path) || !read_cursor(call, &cursor)) {
+        return;
+    }
+    /* Finding a section takes the whole page; otherwise Postgres sends only the piece. */
+    struct str heading = call_text(call, "section");
+    struct db_rows page =
+        db_query(db, get_page_slice_sql, db_uuid(call->workspace.id), db_text(path),
+                 db_int(call_int(call, "revision")), db_int(heading.len ? 0 : cursor.offset),
+                 db_int(heading.len ? (int64_t)PAGE_MAX_BYTES : SLICE_BYTES));
+    if (!was_found(call, page)) {
+        return;
+    }
+    struct piece piece = {.revision = db_get_int(page, 0, REVISION), .is_section = heading.len > 0};
+    struct source source = {db_get_text(page, 0, DIGEST), (size_t)db_get_int(page, 0, SIZE),
+                            db_get_text(page, 0, BYTES)};
+    struct digest digest;
+    if (heading.len) {
+        struct str section = find_section(call, source.from_cursor, heading);
+        if (!section.ptr) {
+            return;
+        }
+        digest = crypto_sha256(section);
+        source = (struct source){digest_str(&digest), section.len,
+                                 str_skip(section, (size_t)cursor.offset)};
+    }
+    return_piece(call, piece, source, cursor);
+}
+
+TOOL(pages, get_page, .run = run, .lookup = get_page_lookup_sql, .bind = bind, .render = render);

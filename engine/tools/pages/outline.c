@@ -1,0 +1,206 @@
+#include "tools/pages/outline.h"
+
+#include "base/buf.h"
+#include "base/text.h"
+#include "tools/pages/front_matter.h"
+
+#include <md4c.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+#define TRAIL_SEPARATOR " > "
+
+struct reader {
+    struct arena *arena;
+    struct str markdown;
+    size_t offset; /* of the Markdown in the body */
+    int depth;     /* of blocks; the document is one */
+    bool in_heading;
+    const char *first_text;
+    struct buf text;
+    struct buf headings;
+};
+
+/* Makes each run of spaces and control characters one space. Absent if nothing else is left. */
+static struct str one_line(struct arena *arena, struct str text)
+{
+    char *line = arena_alloc(arena, text.len + 1);
+    size_t len = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if ((unsigned char)text.ptr[i] > ' ') {
+            line[len++] = text.ptr[i];
+        } else if (len && line[len - 1] != ' ') {
+            line[len++] = ' ';
+        }
+    }
+    return len ? text_truncate(arena, str_trim((struct str){line, len}), TITLE_MAX_BYTES)
+               : STR_NONE;
+}
+
+/* Numeric entities, and the names that stand for Markdown's own characters; 0 for any other. */
+static int32_t entity_value(struct str entity)
+{
+    static const struct {
+        const char *name;
+        char value;
+    } names[] = {{"&amp;", '&'},  {"&lt;", '<'},    {"&gt;", '>'},
+                 {"&quot;", '"'}, {"&apos;", '\''}, {"&nbsp;", ' '}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (str_is(entity, names[i].name)) {
+            return names[i].value;
+        }
+    }
+    if (!str_starts(entity, "&#")) {
+        return 0;
+    }
+    /* md4c has checked that a few digits and a semicolon follow. */
+    bool is_hex = entity.ptr[2] == 'x' || entity.ptr[2] == 'X';
+    int32_t value = (int32_t)strtol(entity.ptr + 2 + is_hex, NULL, is_hex ? 16 : 10);
+    return utf8proc_codepoint_valid(value) ? value : 0;
+}
+
+static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
+{
+    struct reader *reader = data;
+    if (!reader->in_heading) {
+        return 0;
+    }
+    /* md4c reports no positions, but its text points into the source, line breaks apart. */
+    if (!reader->first_text &&
+        (uintptr_t)text - (uintptr_t)reader->markdown.ptr < reader->markdown.len) {
+        reader->first_text = text;
+    }
+    struct str piece = {text, size};
+    int32_t entity = type == MD_TEXT_ENTITY ? entity_value(piece) : 0;
+    if (entity) {
+        uint8_t *room = (uint8_t *)buf_reserve(&reader->text, 4);
+        reader->text.len += (size_t)utf8proc_encode_char(entity, room);
+    } else if (type != MD_TEXT_HTML) {
+        buf_add(&reader->text, piece);
+    }
+    return 0;
+}
+
+static int on_enter(MD_BLOCKTYPE type, void *detail, void *data)
+{
+    (void)detail;
+    struct reader *reader = data;
+    reader->in_heading = ++reader->depth == 2 && type == MD_BLOCK_H;
+    reader->first_text = NULL;
+    reader->text.len = 0;
+    return 0;
+}
+
+static int on_leave(MD_BLOCKTYPE type, void *detail, void *data)
+{
+    (void)type;
+    struct reader *reader = data;
+    if (reader->in_heading && reader->first_text) {
+        const char *line = reader->first_text;
+        while (line > reader->markdown.ptr && line[-1] != '\n' && line[-1] != '\r') {
+            line--;
+        }
+        struct heading heading = {
+            .text = one_line(reader->arena, buf_str(&reader->text)),
+            .start = reader->offset + (size_t)(line - reader->markdown.ptr),
+            .level = ((const MD_BLOCK_H_DETAIL *)detail)->level,
+        };
+        if (heading.text.len) {
+            buf_add(&reader->headings, (struct str){(const char *)&heading, sizeof heading});
+        }
+    }
+    reader->in_heading = false;
+    reader->depth--;
+    return 0;
+}
+
+static int on_span(MD_SPANTYPE type, void *detail, void *data)
+{
+    (void)type;
+    (void)detail;
+    (void)data;
+    return 0;
+}
+
+struct outline outline_read(struct arena *arena, struct str body)
+{
+    static const MD_PARSER parser = {.enter_block = on_enter,
+                                     .leave_block = on_leave,
+                                     .enter_span = on_span,
+                                     .leave_span = on_span,
+                                     .text = on_text};
+    struct front_matter front = front_matter_read(arena, body);
+    /* A copy, because md4c can look one byte past the end of its input. */
+    struct reader reader = {
+        .arena = arena,
+        .markdown = arena_copy(arena, str_skip(body, front.len)),
+        .offset = front.len,
+    };
+    md_parse(reader.markdown.ptr, (MD_SIZE)reader.markdown.len, &parser, &reader);
+    buf_free(&reader.text);
+    arena_on_free(arena, free, reader.headings.ptr);
+
+    struct outline outline = {
+        .body = body,
+        .title = one_line(arena, front.title),
+        .headings = (const struct heading *)reader.headings.ptr,
+        .count = reader.headings.len / sizeof(struct heading),
+    };
+    for (size_t i = 0; i < outline.count && !outline.title.ptr; i++) {
+        if (outline.headings[i].level == 1) {
+            outline.title = outline.headings[i].text;
+        }
+    }
+    return outline;
+}
+
+struct str outline_section(const struct outline *outline, size_t index)
+{
+    const struct heading *opening = &outline->headings[index];
+    size_t next = index + 1;
+    while (next < outline->count && outline->headings[next].level > opening->level) {
+        next++;
+    }
+    size_t end = next < outline->count ? outline->headings[next].start : outline->body.len;
+    return str_skip(str_head(outline->body, end), opening->start);
+}
+
+void trail_enter(struct heading_trail *trail, const struct heading *heading)
+{
+    trail->texts[heading->level - 1] = heading->text;
+    for (unsigned deeper = heading->level; deeper < HEADING_MAX_LEVEL; deeper++) {
+        trail->texts[deeper] = STR_NONE;
+    }
+}
+
+struct str trail_text(struct arena *arena, const struct heading_trail *trail)
+{
+    struct buf joined = {.arena = arena};
+    for (size_t i = 0; i < HEADING_MAX_LEVEL && joined.len <= TITLE_MAX_BYTES; i++) {
+        if (trail->texts[i].len) {
+            buf_puts(&joined, joined.len ? TRAIL_SEPARATOR : "");
+            buf_add(&joined, trail->texts[i]);
+        }
+    }
+    return text_truncate(arena, buf_str(&joined), TITLE_MAX_BYTES);
+}
+
+bool trail_ends_with(const struct heading_trail *trail, struct str name)
+{
+    for (size_t i = HEADING_MAX_LEVEL; i-- > 0;) {
+        struct str text = trail->texts[i];
+        if (text.len == 0) {
+            continue;
+        }
+        if (name.len < text.len ||
+            strncasecmp(name.ptr + name.len - text.len, text.ptr, text.len) != 0) {
+            return false;
+        }
+        name.len -= text.len;
+        if (!str_ends(name, TRAIL_SEPARATOR)) {
+            return name.len == 0;
+        }
+        name.len -= strlen(TRAIL_SEPARATOR);
+    }
+    return false;
+}

@@ -1,0 +1,45 @@
+#include "tools/pages/preface.h"
+
+#include "gate/tool.h"
+
+#define REVISION_LABEL "revision: "
+#define CUT_NOTICE "[truncated: this is only "
+
+struct str preface_write(struct arena *arena, const struct piece *piece)
+{
+    struct buf out = {.arena = arena};
+    buf_puts(&out, REVISION_LABEL);
+    buf_int(&out, piece->revision);
+    buf_putc(&out, '\n');
+    if (piece->end - piece->start < piece->total) {
+        buf_printf(&out, CUT_NOTICE "bytes %zu to %zu of the %zu in the %s. %s]\n",
+                   piece->start + 1, piece->end, piece->total,
+                   piece->is_section ? "section" : "page",
+                   piece->cursor.ptr ? "Call again with the same arguments and the cursor below."
+                                     : "It is the last piece.");
+    } else if (piece->is_section) {
+        buf_puts(&out, CUT_NOTICE "one section of the page.]\n");
+    }
+    if (piece->cursor.ptr) {
+        buf_printf(&out, "cursor: %.*s\n", STR_FMT(piece->cursor));
+    }
+    return buf_str(&out);
+}
+
+static bool is_wrapping(struct str line)
+{
+    return str_is(line, UNTRUSTED_BEGIN) || str_starts(line, CUT_NOTICE) ||
+           str_is(line, UNTRUSTED_NOTICE);
+}
+
+bool preface_surrounds(struct str body)
+{
+    body = str_trim(body);
+    const char *last_break = body.len ? memrchr(body.ptr, '\n', body.len) : NULL;
+    struct str last = last_break ? str_skip(body, (size_t)(last_break + 1 - body.ptr)) : body;
+    struct str first = str_trim(str_cut(&body, '\n'));
+    if (str_starts(first, REVISION_LABEL)) {
+        first = str_trim(str_cut(&body, '\n'));
+    }
+    return is_wrapping(first) || str_is(last, UNTRUSTED_END) || str_starts(last, CUT_NOTICE);
+}
