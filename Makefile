@@ -3,7 +3,7 @@ CFLAGS ?= -O2 -g -flto=auto -D_FORTIFY_SOURCE=2
 NGINX_SRC ?= /usr/share/nginx/src
 MAKEFLAGS += -j$(shell nproc) --no-print-directory
 
-LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c liburiparser
+LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c yaml-0.1 liburiparser
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Iengine $(shell pkg-config --cflags $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
@@ -15,7 +15,7 @@ MODULE_SOURCES := config $(wildcard ngx_mcp_module/*.[ch] engine/link/wire.* eng
 
 PACKAGES := build-essential pkg-config nginx nginx-dev postgresql openssl curl libyajl-dev \
 	libssl-dev libpq-dev libuv1-dev libsodium-dev libinih-dev libutf8proc-dev libmd4c-dev \
-	liburiparser-dev
+	libyaml-dev liburiparser-dev
 
 .PHONY: all engine module sanitized deps demo clean
 all: engine module

@@ -1,4 +1,5 @@
-/* A tool's result that is a list: it holds `limit` entries at most, and says how to get the rest. */
+/* A tool's result that is a list: it holds `limit` entries at most, and says how to get the rest.
+ */
 #pragma once
 
 #include "gate/tool.h"

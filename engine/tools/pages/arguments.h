@@ -1,4 +1,5 @@
-/* The arguments that page tools share. Each function returns false after it has refused the call. */
+/* The arguments that page tools share. Each function returns false after it has refused the call.
+ */
 #pragma once
 
 #include "gate/tool.h"

@@ -120,11 +120,10 @@ static void return_piece(struct call *call, struct piece piece, struct source so
     struct str fingerprint = hex_encode(call->arena, str_head(source.digest, FINGERPRINT_BYTES));
     struct str text = source.from_cursor;
     if (cursor.offset && !str_eq(cursor.fingerprint, fingerprint)) {
-        struct json *refusal = call_refuse(
+        call_refuse(
             call, "conflict",
             "The page has changed since this cursor was given, or the cursor is for another. "
             "Read it again without the cursor, or add the `revision` that you began with.");
-        json_put_int(call->arena, refusal, "current_revision", piece.revision);
         return;
     }
     if (cursor.offset && (text.len == 0 || is_continuation(text.ptr[0]))) {

@@ -71,7 +71,9 @@ static struct db_value words_of(struct arena *arena, struct str text)
 void index_page(struct db *db, struct uuid workspace, int64_t page, struct str title,
                 const struct outline *outline)
 {
-    enum { COLUMNS = 4 };
+    enum {
+        COLUMNS = 4
+    };
     struct arena *arena = db->arena;
     const struct chunk *chunks = chunks_of(arena, outline);
     size_t count = 0;

@@ -1,15 +1,12 @@
 #include "tools/pages/path.h"
 
+#include "accounts/unicode.h"
 #include "base/buf.h"
-
-#include <stdlib.h>
-#include <utf8proc.h>
 
 /* Leaves room for decomposed letters and an extension. */
 #define GIVEN_MAX_BYTES ((size_t)4 * PATH_MAX_BYTES)
 
 static const char too_long[] = "is longer than 255 bytes";
-static const char has_control[] = "holds a control character or a backslash";
 
 size_t path_extension_length(struct str name)
 {
@@ -44,16 +41,14 @@ static const char *compose(struct arena *arena, struct str given, struct str *co
             return "is not UTF-8";
         }
         if (is_control(c) || c == '\\') {
-            return has_control;
+            return "holds a control character or a backslash";
         }
         is_ascii = is_ascii && len == 1;
         at += (size_t)len;
     }
     *composed = given.len ? given : STR("");
     if (!is_ascii) {
-        char *nfc = (char *)utf8proc_NFC((const uint8_t *)arena_copy(arena, given).ptr);
-        arena_on_free(arena, free, nfc);
-        *composed = str_from(nfc);
+        *composed = unicode_normalise(arena, given, 0);
     }
     return NULL;
 }
@@ -133,8 +128,8 @@ const char *path_of_subtree(struct arena *arena, struct str given, struct subtre
         return NULL;
     }
     /* '0' is the byte after '/'. */
-    *subtree = (struct subtree){without_extensions(folder),
-                                arena_printf(arena, "%.*s/", STR_FMT(folder)),
-                                arena_printf(arena, "%.*s0", STR_FMT(folder))};
+    *subtree =
+        (struct subtree){without_extensions(folder), arena_printf(arena, "%.*s/", STR_FMT(folder)),
+                         arena_printf(arena, "%.*s0", STR_FMT(folder))};
     return check_segments(subtree->page);
 }

@@ -26,10 +26,22 @@ struct str preface_write(struct arena *arena, const struct piece *piece)
     return buf_str(&out);
 }
 
-static bool is_wrapping(struct str line)
+static struct str next_line(struct str *rest)
 {
-    return str_is(line, UNTRUSTED_BEGIN) || str_starts(line, CUT_NOTICE) ||
-           str_is(line, UNTRUSTED_NOTICE);
+    return str_trim(str_cut(rest, '\n'));
+}
+
+static bool opens_with_wrapping(struct str body)
+{
+    struct str line = next_line(&body);
+    /* Our first line, then the cut notice or else the gate's notice and the marker. */
+    int lines_to_check = str_starts(line, REVISION_LABEL) ? 4 : 1;
+    for (; lines_to_check > 0; lines_to_check--, line = next_line(&body)) {
+        if (str_is(line, UNTRUSTED_BEGIN) || str_starts(line, CUT_NOTICE)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool preface_surrounds(struct str body)
@@ -37,9 +49,5 @@ bool preface_surrounds(struct str body)
     body = str_trim(body);
     const char *last_break = body.len ? memrchr(body.ptr, '\n', body.len) : NULL;
     struct str last = last_break ? str_skip(body, (size_t)(last_break + 1 - body.ptr)) : body;
-    struct str first = str_trim(str_cut(&body, '\n'));
-    if (str_starts(first, REVISION_LABEL)) {
-        first = str_trim(str_cut(&body, '\n'));
-    }
-    return is_wrapping(first) || str_is(last, UNTRUSTED_END) || str_starts(last, CUT_NOTICE);
+    return opens_with_wrapping(body) || str_is(last, UNTRUSTED_END) || str_starts(last, CUT_NOTICE);
 }
