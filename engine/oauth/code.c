@@ -88,8 +88,8 @@ static bool check_holder(struct web_call *call, const struct code *code)
                      code->request.code_challenge)) {
         return refuse_grant(call, "code_verifier is missing, or does not match the challenge.");
     }
-    if ((redirect_uri.ptr || code->request.redirect_uri_given) &&
-        !str_eq(redirect_uri, code->request.redirect_uri)) {
+    if (redirect_uri.ptr ? !str_eq(redirect_uri, code->request.redirect_uri)
+                         : code->request.redirect_uri_given) {
         return refuse_grant(call, "redirect_uri is not the one in the authorization request.");
     }
     return true;

@@ -49,7 +49,7 @@ static const char *read_redirects(struct arena *arena, const struct json *list, 
         return "redirect_uris must be a list.";
     }
     struct buf kept = {.arena = arena};
-    for (const struct json *item = json_first(list); item; item = item->next) {
+    JSON_EACH (item, list) {
         struct url url;
         struct str uri = json_text(item);
         if (redirect_classify(arena, uri, &url) == REDIRECT_REFUSED ||
@@ -69,7 +69,7 @@ static const char *read_redirects(struct arena *arena, const struct json *list, 
 
 static bool defaults_to_or_lists(const struct json *list, const char *wanted)
 {
-    for (const struct json *item = json_first(list); item; item = item->next) {
+    JSON_EACH (item, list) {
         if (str_is(json_text(item), wanted)) {
             return json_is(list, JSON_ARRAY);
         }

@@ -109,7 +109,7 @@ static bool render_section(struct renderer *renderer, struct tag tag, struct str
     if (!json_is(value, JSON_ARRAY)) {
         return !is_true(value) || render(renderer, body, &(struct scope_chain){value, scope});
     }
-    for (const struct json *item = json_first(value); item; item = item->next) {
+    JSON_EACH (item, value) {
         if (!render(renderer, body, &(struct scope_chain){item, scope})) {
             return false;
         }

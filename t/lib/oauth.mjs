@@ -1,0 +1,149 @@
+import assert from 'node:assert/strict';
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+
+export const CALLBACK = 'http://127.0.0.1:33418/callback';
+
+const ENTITIES = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'" };
+
+export const challengeOf = (verifier) => createHash('sha256').update(verifier).digest('base64url');
+
+/** A query string or form body, without the fields that are undefined. */
+export function encode(fields) {
+    return String(new URLSearchParams(Object.entries(fields).filter(([, v]) => v !== undefined)));
+}
+
+export function postForm(stack, path, fields, headers) {
+    return stack.http(path, {
+        body: typeof fields === 'string' ? fields : encode(fields),
+        headers: { 'content-type': 'application/x-www-form-urlencoded', ...headers },
+    });
+}
+
+/** What a browser would send for the page's form that posts to this action, left as it is. */
+export function formOf(page, action) {
+    const form = page.text.match(new RegExp(`<form[^>]*/${action}">.*?</form>`, 's'));
+    assert.ok(form, `no ${action} form in this ${page.status}: ${page.text}`);
+    const inputs = form[0].matchAll(/type="(\w+)" name="([^"]+)" value="([^"]*)"( checked)?/g);
+    return Object.fromEntries(
+        [...inputs]
+            .filter(([, type, , , checked]) => type === 'hidden' || checked)
+            .map(([, , name, value]) => [name, value.replace(/&(.+?);/g, (_, e) => ENTITIES[e])]),
+    );
+}
+
+/** The parameters with which a redirect leads back to the app. */
+export function answerOf(response) {
+    assert.equal(response.status, 303, response.text);
+    return Object.fromEntries(new URL(response.headers.location).searchParams);
+}
+
+/** A scripted browser: it keeps cookies and follows nothing. */
+export class Visitor {
+    constructor(stack, headers = {}) {
+        this.stack = stack;
+        this.headers = headers;
+        this.cookies = new Map();
+    }
+
+    get #headers() {
+        const cookie = [...this.cookies].map((pair) => pair.join('=')).join('; ');
+        return { ...this.headers, cookie: cookie || undefined };
+    }
+
+    #keepCookies(response) {
+        for (const line of response.headers['set-cookie'] ?? []) {
+            this.cookies.set(...line.split(';')[0].split('='));
+        }
+        return response;
+    }
+
+    async get(path) {
+        return this.#keepCookies(await this.stack.http(path, { headers: this.#headers }));
+    }
+
+    async submit(page, action, changes, headers) {
+        const fields = { ...formOf(page, action), ...changes };
+        const sent = { ...this.#headers, ...headers };
+        return this.#keepCookies(await postForm(this.stack, `/oauth/${action}`, fields, sent));
+    }
+
+    async signIn(user, path) {
+        const response = await this.submit(await this.get(path), 'sign-in', user);
+        assert.equal(response.status, 303, response.text);
+        return this;
+    }
+
+    /** Consents to the flow, and gives what the app is told. */
+    async allow(flow, changes) {
+        const page = await this.get(flow.path);
+        return answerOf(await this.submit(page, 'consent', { decision: 'allow', ...changes }));
+    }
+}
+
+export function register(stack, metadata) {
+    const defaults = {
+        client_name: 'Test app',
+        redirect_uris: [CALLBACK],
+        token_endpoint_auth_method: 'none',
+    };
+    return stack.http('/oauth/register', { body: { ...defaults, ...metadata } });
+}
+
+export async function addApp(stack, metadata) {
+    const response = await register(stack, metadata);
+    assert.equal(response.status, 201, response.text);
+    return response.json;
+}
+
+/** One authorization as an app runs it: `path` starts it, and exchange() redeems its code. */
+export function startFlow(stack, app, changes, verifier = randomBytes(32).toString('base64url')) {
+    const query = {
+        response_type: 'code',
+        client_id: app.client_id,
+        redirect_uri: app.redirect_uris[0],
+        state: randomBytes(8).toString('hex'),
+        code_challenge: challengeOf(verifier),
+        code_challenge_method: 'S256',
+        resource: stack.resource,
+        ...changes,
+    };
+    const { client_id, redirect_uri, resource } = query;
+    const usual = { grant_type: 'authorization_code', client_id, redirect_uri, resource };
+    return {
+        query,
+        verifier,
+        path: `/oauth/authorize?${encode(query)}`,
+        exchange(code, fields, headers) {
+            const body = { ...usual, code, code_verifier: verifier, ...fields };
+            return postForm(stack, '/oauth/token', body, headers);
+        },
+    };
+}
+
+/** A loopback server that stands for an app's redirect URI. */
+export async function startCallback(respond = (request, response) => response.end('Connected')) {
+    const server = createServer(respond).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    return {
+        url: `http://127.0.0.1:${server.address().port}/callback`,
+        close() {
+            server.close().closeAllConnections();
+        },
+    };
+}
+
+/** These two take a Playwright page. */
+export async function signInOn(page, { email, password }) {
+    await page.getByLabel('Email').fill(email);
+    await page.getByLabel('Password').fill(password);
+    await page.getByRole('button', { name: 'Sign in' }).click();
+    await page.getByRole('button', { name: 'Allow' }).waitFor();
+}
+
+export async function decideOn(page, name, callback) {
+    await page.getByRole('button', { name, exact: true }).click();
+    await page.waitForURL((url) => url.href.startsWith(callback.url));
+    return new URL(page.url()).searchParams;
+}
