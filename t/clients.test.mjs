@@ -103,7 +103,10 @@ describe('the official clients, from the bare URL', () => {
             assert.match(await call('search', { workspace_id, query: 'oolong' }), /guides\/tea/);
             assert.match(await call('get_page', { workspace_id, path: 'guides/tea' }), /Steep/);
             await call('put_page', { workspace_id, path: 'notes', body: 'From the client.' });
-            assert.match(await call('get_page', { workspace_id, path: 'notes' }), /From the client/);
+            assert.match(
+                await call('get_page', { workspace_id, path: 'notes' }),
+                /From the client/,
+            );
 
             const rows = await stack.ledger(workspace);
             const tools = rows.filter((row) => row.app === kind.name).map((row) => row.tool);

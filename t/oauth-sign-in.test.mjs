@@ -97,7 +97,10 @@ describe('signing in', () => {
             (await visitor.submit(page, 'consent', { ...fields, ...changes }, headers)).status;
         assert.equal(await statusWith({ csrf: formOf(signInPage, 'sign-in').csrf }), 403);
         assert.equal(await statusWith({ request: foreign.request }), 400);
-        assert.equal(await statusWith({}, { origin: 'null', 'sec-fetch-site': 'same-origin' }), 303);
+        assert.equal(
+            await statusWith({}, { origin: 'null', 'sec-fetch-site': 'same-origin' }),
+            303,
+        );
     });
 
     test('signing in leads only to our own pages', async () => {
@@ -105,7 +108,10 @@ describe('signing in', () => {
             const response = await attempt(new Visitor(stack), { ...user, next });
             assert.deepEqual([response.status, response.headers.location], [400, undefined]);
         }
-        const { headers } = await attempt(new Visitor(stack), { ...user, next: 'authorize?\r\nx:1' });
+        const { headers } = await attempt(new Visitor(stack), {
+            ...user,
+            next: 'authorize?\r\nx:1',
+        });
         assert.equal(headers.location, `${stack.url}/oauth/authorize?%0D%0Ax:1`);
     });
 
@@ -121,7 +127,9 @@ describe('signing in', () => {
     test('a session ends after 12 hours, and with a new password', async () => {
         const other = await stack.addUser();
         const visitor = await signedIn(other);
-        await stack.sql(`UPDATE browser_sessions SET expires_at = expires_at - interval '12 hours'`);
+        await stack.sql(
+            `UPDATE browser_sessions SET expires_at = expires_at - interval '12 hours'`,
+        );
         assert.ok(!(await isSignedIn(visitor)));
         assert.ok(await isSignedIn(await visitor.signIn(other, flow.path)));
         await stack.sql(`UPDATE users SET password_hash = 'new' WHERE email = $1`, [other.email]);
@@ -136,7 +144,10 @@ describe('signing in', () => {
         for (const command of ['disable', 'enable']) {
             await stack.cli('user', command, other.email);
             assert.ok(!(await isSignedIn(visitor)));
-            assert.equal((await visitor.submit(page, 'consent', { decision: 'allow' })).status, 403);
+            assert.equal(
+                (await visitor.submit(page, 'consent', { decision: 'allow' })).status,
+                403,
+            );
             assert.equal((await flow.exchange(code)).json.error, 'invalid_grant');
         }
     });

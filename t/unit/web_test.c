@@ -47,7 +47,8 @@ static void ambiguous_forms_are_refused(void **state)
 static void what_is_added_to_a_url_parses_back(void **state)
 {
     (void)state;
-    static const char *const pieces[] = {"a", " ", "+", "%", "%41", "&", "=", "#", "?", "\r\n", "é"};
+    static const char *const pieces[] = {"a", " ", "+", "%",    "%41", "&",
+                                         "=", "#", "?", "\r\n", "é"};
     unsigned short seed[3] = {1, 2, 3};
     for (int round = 0; round < 500; round++) {
         struct buf value = {.arena = arena};
@@ -96,7 +97,8 @@ static const char *rendered(const char *template)
     struct json *data = json_parse(
         arena,
         STR("{\"name\": \"top\", \"html\": \"<a b='\\\"'>&{{name}}\", \"n\": 7, \"yes\": true, "
-            "\"no\": false, \"nil\": null, \"blank\": \"\", \"none\": [], \"words\": [\"a\", \"b\"],"
+            "\"no\": false, \"nil\": null, \"blank\": \"\", \"none\": [], \"words\": [\"a\", "
+            "\"b\"],"
             "\"items\": [{\"name\": \"x\"}, {}], \"one\": {\"name\": \"inner\"}}"),
         &error);
     struct buf out = {.arena = arena};
