@@ -34,14 +34,11 @@ static struct str next_line(struct str *rest)
 static bool opens_with_wrapping(struct str body)
 {
     struct str line = next_line(&body);
-    /* Our first line, then the cut notice or else the gate's notice and the marker. */
-    int lines_to_check = str_starts(line, REVISION_LABEL) ? 4 : 1;
-    for (; lines_to_check > 0; lines_to_check--, line = next_line(&body)) {
-        if (str_is(line, UNTRUSTED_BEGIN) || str_starts(line, CUT_NOTICE)) {
-            return true;
-        }
+    if (str_starts(line, REVISION_LABEL)) {
+        line = next_line(&body);
     }
-    return false;
+    return str_starts(line, CUT_NOTICE) || str_is(line, UNTRUSTED_NOTICE) ||
+           str_is(line, UNTRUSTED_BEGIN);
 }
 
 bool preface_surrounds(struct str body)
