@@ -1,0 +1,186 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { run, startStack } from './lib/harness.mjs';
+import { addWiki, pathsOf } from './lib/pages.mjs';
+
+let stack;
+before(async () => {
+    stack = await startStack();
+});
+after(() => stack.stop());
+
+/** A new workspace, and a folder to import into it. */
+async function prepare(files) {
+    const wiki = await addWiki(stack);
+    const dir = join(mkdtempSync(join(stack.dir, 'import-')), 'docs');
+    function write(name, content) {
+        mkdirSync(dirname(join(dir, name)), { recursive: true });
+        writeFileSync(join(dir, name), content);
+    }
+    async function load(...flags) {
+        const result = await stack.tryCli('import', wiki.workspace.slug, dir, '--json', ...flags);
+        return { ...result, ...JSON.parse(result.stdout) };
+    }
+    Object.entries(files).forEach(([name, content]) => write(name, content));
+    return { ...wiki, dir, write, load, paths: async () => pathsOf((await wiki.list()).pages) };
+}
+
+const notesOf = ({ notes }) => notes.map(({ status, file }) => `${status} ${file}`);
+
+test('Markdown files become pages, whatever their extension, case and accents', async () => {
+    const { load, paths } = await prepare({
+        'README.MD': '',
+        'a b/One.Markdown': 'one',
+        'cafe\u0301/two.mdx': 'two',
+        'logo.png': 'not text',
+        '.git/notes.md': 'hidden',
+        '.draft.md': 'hidden',
+    });
+    const { code, created, not_markdown, stderr } = await load();
+    assert.deepEqual([code, created, not_markdown, stderr], [0, 3, 1, '']);
+    assert.deepEqual(await paths(), ['README', 'a b/One', 'caf\u00e9/two']);
+});
+
+test('a file gives the same page however it was saved', async () => {
+    const text = '---\ntitle: Crème 😀\n---\n\n## Recipe\n\nWhisk.\n';
+    const crlf = text.replaceAll('\n', '\r\n');
+    const { load, read, list, search } = await prepare({
+        'plain.md': text,
+        'bom.md': `\uFEFF${text}`,
+        'le.md': Buffer.from(`\uFEFF${text}`, 'utf16le'),
+        'be.md': Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
+        'crlf.md': crlf,
+    });
+    assert.equal((await load()).created, 5);
+    for (const { path, title } of (await list()).pages) {
+        assert.equal(title, 'Crème 😀', path);
+        assert.equal((await read(path)).body, path === 'crlf' ? crlf : text);
+    }
+    const headings = (await search('whisk')).results.map((result) => result.heading_path);
+    assert.deepEqual(headings, Array(5).fill('Recipe'));
+});
+
+test('another encoding is reported by file, and --encoding reads it', async () => {
+    const { load, read, dir, workspace } = await prepare({
+        'latin.md': Buffer.from('one\ncafé', 'latin1'),
+        'utf8.md': 'café',
+    });
+    const first = await load();
+    assert.deepEqual([first.code, first.created], [1, 1]);
+    assert.match(first.stderr, /latin\.md: line 2 is not UTF-8.*--encoding/);
+    assert.equal((await load('--encoding', 'windows-1252')).code, 0);
+    assert.equal((await read('latin')).body, 'one\ncafé');
+    assert.equal((await read('utf8')).body, 'café');
+    const unknown = await stack.tryCli('import', workspace.slug, dir, '--encoding', 'klingon');
+    assert.equal(unknown.code, 2);
+});
+
+test('files that cannot be pages are reported, and the rest are imported', async () => {
+    const { load, paths, dir } = await prepare({
+        'good.md': 'good',
+        'twin.md': 'one',
+        'twin.mdx': 'two',
+        '\u00e9/a.md': 'composed',
+        'e\u0301/a.md': 'decomposed',
+        'huge.md': 'x'.repeat(4 * 1024 * 1024 + 1),
+        'nul.md': 'a\0b\0',
+        'red\u001b[31m.md': '',
+    });
+    writeFileSync(Buffer.concat([Buffer.from(`${dir}/`), Buffer.from('é.md', 'latin1')]), '');
+    await run('mkfifo', [join(dir, 'pipe.md')]);
+    const { code, failed, stderr } = await load();
+    assert.deepEqual([code, failed], [1, 8]);
+    assert.match(stderr, /twin\.md: it and twin\.mdx would be the same page/);
+    assert.match(stderr, /huge\.md: .*4 MiB/);
+    assert.match(stderr, /nul\.md: .*UTF-16LE/);
+    assert.ok(!stderr.includes('\u001b'));
+    assert.deepEqual(await paths(), ['good']);
+});
+
+test('links are followed only inside the folder', async () => {
+    const { load, paths, dir } = await prepare({
+        'v2/a.md': 'a',
+        '.private/key.md': 'hidden',
+        '../docs-private/key.md': 'outside',
+    });
+    const links = {
+        latest: 'v2',
+        'alias.md': 'v2/a.md',
+        'gone.md': 'nothing.md',
+        'hidden.md': '.private/key.md',
+        loop: '.',
+        out: '../docs-private',
+        'out.md': '../docs-private/key.md',
+    };
+    Object.entries(links).forEach(([name, target]) => symlinkSync(target, join(dir, name)));
+    const result = await load();
+    assert.equal(result.code, 0);
+    assert.deepEqual(
+        notesOf(result),
+        ['gone.md', 'hidden.md', 'loop', 'out', 'out.md'].map((name) => `skipped ${name}`),
+    );
+    assert.deepEqual(await paths(), ['alias', 'latest/a', 'v2/a']);
+});
+
+test('a second import changes only what changed, and keeps what was edited here', async () => {
+    const names = ['both', 'edited', 'file', 'removed', 'same'];
+    const site = await prepare(Object.fromEntries(names.map((name) => [`${name}.md`, 'first'])));
+    const state = async () => {
+        const pages = await Promise.all((await site.paths()).map((path) => site.read(path)));
+        return pages.map(({ body, revision }) => `${body} ${revision}`).join(', ');
+    };
+    await site.load();
+    await site.put('both', 'here', { revision: 1 });
+    await site.put('edited', 'here', { revision: 1 });
+    await site.put('written', 'here');
+    ['both.md', 'file.md', 'written.md'].forEach((name) => site.write(name, 'second'));
+    rmSync(join(site.dir, 'removed.md'));
+
+    const second = await site.load();
+    assert.deepEqual([second.code, second.updated, second.unchanged], [1, 1, 1]);
+    assert.deepEqual(notesOf(second), ['failed both.md', 'kept edited.md', 'failed written.md']);
+    assert.equal(await state(), 'here 2, here 2, second 2, first 1, first 1, here 1');
+
+    const forced = await site.load('--overwrite');
+    assert.deepEqual([forced.code, forced.updated, forced.notes.length], [0, 3, 3]);
+    assert.equal(await state(), 'second 3, first 3, second 2, first 1, first 1, second 2');
+    assert.equal((await site.read('both', { revision: 2 })).body, 'here');
+    assert.equal((await site.load()).unchanged, 5);
+});
+
+test('a file that takes over an edit made here is followed again', async () => {
+    const { load, put, write, read } = await prepare({ 'a.md': 'first' });
+    await load();
+    await put('a', 'here', { revision: 1 });
+    write('a.md', 'here');
+    assert.equal((await load()).unchanged, 1);
+    write('a.md', 'third');
+    assert.equal((await load()).updated, 1);
+    assert.equal((await read('a')).body, 'third');
+});
+
+test('an import spans batches, and shows progress on a terminal', async () => {
+    const files = Array.from({ length: 450 }, (_, index) => [`p${index}.md`, `page ${index}`]);
+    const { dir, workspace, read } = await prepare(Object.fromEntries(files));
+    const { binary, config } = stack.engine;
+    const command = `${binary} import ${workspace.slug} ${dir} --config ${config}`;
+    const { stdout } = await run('script', ['--quiet', '--command', command, '/dev/null']);
+    assert.match(stdout, /400 of 450 files.*450 created/s);
+    assert.equal((await read('p99')).body, 'page 99');
+});
+
+test('a missing workspace or folder is named', async () => {
+    const { dir, workspace } = await prepare({ 'a.md': '' });
+    const cases = [
+        ['nowhere', dir, /nowhere/],
+        [workspace.slug, join(dir, 'absent'), /absent: No such file/],
+        [workspace.slug, join(dir, 'a.md'), /a\.md: Not a directory/],
+    ];
+    for (const [slug, folder, message] of cases) {
+        const { code, stderr } = await stack.tryCli('import', slug, folder);
+        assert.equal(code, 1);
+        assert.match(stderr, message);
+    }
+});

@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { after, before, test } from 'node:test';
+import { seeded, startStack } from './lib/harness.mjs';
+import { addWiki, pathsOf } from './lib/pages.mjs';
+
+let stack;
+let wiki;
+before(async () => {
+    stack = await startStack();
+    wiki = await addWiki(stack, {
+        'guides/install.md':
+            '# Install\n\n## Debian\n\nThe server comes as a package.\n\n' +
+            '## Certificates\n\nRenew the certificate of the server each month.\n',
+        'guides/backup.md': '---\ntitle: Backups\n---\nCopy the server to tape.\n',
+        'reference/oauth.md': '# OAuth\n\nSend `code_verifier` before `tools/list` to <server>.\n',
+        'reference/menu.md': '# Menu\n\nThe server brings crème brûlée. 東京で寿司を食べる。\n',
+        'reference/faq.md': '# FAQ\n\nThe server makes no backup by itself, as the guides say.\n',
+    });
+});
+after(() => stack.stop());
+
+const best = async (query, args) => (await wiki.search(query, args)).results[0]?.path;
+
+test('a question in plain English finds its section', async () => {
+    const found = await wiki.search('How often should I be renewing my server certificates?');
+    assert.equal(found.mode, 'fulltext');
+    assert.equal(found.content_trust, 'untrusted');
+    assert.deepEqual(found.results[0], {
+        path: 'guides/install',
+        title: 'Install',
+        heading_path: 'Install > Certificates',
+        chunk_text: '## Certificates\n\nRenew the certificate of the server each month.',
+    });
+});
+
+test('identifiers, accents and Japanese are found', async () => {
+    for (const query of ['code_verifier', 'tools/list', 'verifier']) {
+        assert.equal(await best(query), 'reference/oauth', query);
+    }
+    for (const query of ['creme brulee', 'CRÈME', 'cre\u0300me', '寿司']) {
+        assert.equal(await best(query), 'reference/menu', query);
+    }
+});
+
+test('a title outranks a mention, and `under` narrows the search', async () => {
+    assert.equal(await best('backup'), 'guides/backup');
+    assert.equal(await best('backup', { under: 'reference' }), 'reference/faq');
+    assert.equal(await best('server', { under: 'reference/menu.md' }), 'reference/menu');
+    assert.equal(await best('backup', { under: 'ref' }), undefined);
+});
+
+test('a cursor continues the same ranking', async () => {
+    const all = (await wiki.search('server')).results;
+    const first = await wiki.search('server', { limit: 2 });
+    const rest = await wiki.search('server', { cursor: first.cursor });
+    assert.equal(all.length, 6);
+    assert.deepEqual([...first.results, ...rest.results], all);
+    assert.equal((await wiki.search('server', { cursor: 'after:-1' })).error, 'invalid_arguments');
+});
+
+test('results are spread over pages, and stay in their workspace', async () => {
+    const { search } = await addWiki(stack, {
+        'many.md': '## Walrus\n\nwalrus walrus\n\n'.repeat(20),
+        'one.md': 'A walrus.',
+    });
+    assert.ok(pathsOf((await search('walrus', { limit: 4 })).results).includes('one'));
+    assert.equal(await best('walrus'), undefined);
+});
+
+test('a write is searchable when it returns, and the old text is not', async () => {
+    await wiki.put('fresh', 'aardvark');
+    assert.equal(await best('aardvark'), 'fresh');
+    await wiki.put('fresh', 'pangolin', { revision: 1 });
+    assert.equal(await best('pangolin'), 'fresh');
+    assert.equal(await best('aardvark'), undefined);
+});
+
+test('any query is taken as words', async () => {
+    const random = seeded('queries');
+    const queries = random.array(30, () => random.text(20, `ab '"\\&|!():*<->%é\u0301ﷺ😀\n`));
+    for (const query of [...queries, 'the', ' ', 'x'.repeat(2000)]) {
+        assert.ok(Array.isArray((await wiki.search(query)).results), query);
+    }
+});
+
+test('pages of any shape are indexed to their end, and results stay in bounds', async () => {
+    const { put, search, call } = await addWiki(stack);
+    const bodies = {
+        distinct: Array.from({ length: 150_000 }, (_, index) => `word${index}`).join(' '),
+        unbroken: 'x'.repeat(300_000),
+        headings: '# a\n'.repeat(50_000),
+        expanding: 'ﷺ'.repeat(20_000),
+    };
+    for (const [path, body] of Object.entries(bodies)) {
+        assert.equal((await put(path, `${body}\n\nlast${path}`)).revision, 1, path);
+        assert.deepEqual(pathsOf((await search(`last${path}`)).results), [path]);
+    }
+    const { text, json } = await call('search', { query: 'distinct', limit: 100 });
+    assert.ok(text.length <= 32_000 && json.results.length > 5 && json.cursor);
+});
