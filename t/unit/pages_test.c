@@ -3,6 +3,7 @@
 #include "cli/import_text.h"
 #include "tools/pages/chunks.h"
 #include "tools/pages/path.h"
+#include "tools/pages/tame.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -129,14 +130,35 @@ static void chunks_hold_all_of_any_page(void **state)
     }
 }
 
+static struct str repeated(const char *part, int times, const char *ending)
+{
+    struct buf text = {.arena = arena};
+    while (times-- > 0) {
+        buf_puts(&text, part);
+    }
+    buf_puts(&text, ending);
+    return buf_str(&text);
+}
+
+static void only_costly_markdown_is_tamed(void **state)
+{
+    (void)state;
+    struct str ordinary = repeated("-", 100, " \n> - [a](b)\n");
+    assert_true(str_eq(markdown_tame(arena, ordinary), ordinary));
+
+    const struct str costly[] = {repeated("[a]\n", 100000, "# [Title](b)"),
+                                 repeated("- ", 100, "a\n# [Title](b)")};
+    for (size_t i = 0; i < COUNT_OF(costly); i++) {
+        assert_false(str_eq(markdown_tame(arena, costly[i]), costly[i]));
+        struct str title = outline_read(arena, costly[i]).title;
+        assert_text(title, "Title");
+    }
+}
+
 static void tiny_sections_are_joined(void **state)
 {
     (void)state;
-    struct buf body = {.arena = arena};
-    for (int i = 0; i < 100000; i++) {
-        buf_puts(&body, "# a\n");
-    }
-    struct outline outline = outline_read(arena, buf_str(&body));
+    struct outline outline = outline_read(arena, repeated("# a\n", 100000, ""));
     size_t count = 0;
     for (const struct chunk *chunk = chunks_of(arena, &outline); chunk; chunk = chunk->next) {
         count++;
@@ -173,6 +195,7 @@ int main(void)
         cmocka_unit_test(titles_come_from_front_matter_or_a_heading),
         cmocka_unit_test(chunks_follow_headings),
         cmocka_unit_test(chunks_hold_all_of_any_page),
+        cmocka_unit_test(only_costly_markdown_is_tamed),
         cmocka_unit_test(tiny_sections_are_joined),
         cmocka_unit_test(files_are_decoded_or_explained),
     };

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/text.h"
 #include "tools/pages/front_matter.h"
+#include "tools/pages/tame.h"
 
 #include <md4c.h>
 #include <stdlib.h>
@@ -12,7 +13,8 @@
 
 struct reader {
     struct arena *arena;
-    struct str markdown;
+    struct str source;
+    struct str markdown; /* the source as md4c gets it */
     size_t offset; /* of the Markdown in the body */
     int depth;     /* of blocks; the document is one */
     bool in_heading;
@@ -65,12 +67,13 @@ static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
     if (!reader->in_heading) {
         return 0;
     }
-    /* md4c reports no positions, but its text points into the source, line breaks apart. */
-    if (!reader->first_text &&
-        (uintptr_t)text - (uintptr_t)reader->markdown.ptr < reader->markdown.len) {
-        reader->first_text = text;
-    }
+    /* md4c reports no positions, but its text points into its input, line breaks apart. */
     struct str piece = {text, size};
+    size_t at = (uintptr_t)text - (uintptr_t)reader->markdown.ptr;
+    if (at < reader->markdown.len) {
+        piece.ptr = reader->source.ptr + at;
+        reader->first_text = reader->first_text ? reader->first_text : text;
+    }
     int32_t entity = type == MD_TEXT_ENTITY ? entity_value(piece) : 0;
     if (entity) {
         uint8_t *room = (uint8_t *)buf_reserve(&reader->text, 4);
@@ -130,10 +133,10 @@ struct outline outline_read(struct arena *arena, struct str body)
                                      .leave_span = on_span,
                                      .text = on_text};
     struct front_matter front = front_matter_read(arena, body);
-    /* A copy, because md4c can look one byte past the end of its input. */
     struct reader reader = {
         .arena = arena,
-        .markdown = arena_copy(arena, str_skip(body, front.len)),
+        .source = str_skip(body, front.len),
+        .markdown = markdown_tame(arena, str_skip(body, front.len)),
         .offset = front.len,
     };
     md_parse(reader.markdown.ptr, (MD_SIZE)reader.markdown.len, &parser, &reader);

@@ -1,0 +1,11 @@
+/*
+ * md4c 0.4 takes quadratic time on some input, which at a page's full size means many minutes.
+ * This gives it a copy in which the bytes to blame are letters. Every offset stays the same, and a
+ * page of ordinary shape is not changed.
+ */
+#pragma once
+
+#include "base/arena.h"
+
+/* The copy ends in a NUL, because md4c can look one byte past its input. */
+struct str markdown_tame(struct arena *arena, struct str markdown);
