@@ -1,0 +1,208 @@
+// The matrix is made from the tool declarations, so a new tool joins it by being declared.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { after, before, describe, test } from 'node:test';
+import { declarations, toolsets } from './lib/declarations.mjs';
+import { rpcRequest, startStack } from './lib/harness.mjs';
+
+const PAGES = { 'guides/install.md': '# Install\n\nRun the installer.\n' };
+const LADDER = ['profile', 'mcp:use', 'mcp:read', 'mcp:write', 'mcp:admin'];
+const EVERY_SCOPE = [...new Set(['mcp:admin', ...declarations.map((tool) => tool.scope)])];
+const BOOKKEEPING = /^(ledger|nodes$|grants$)/;
+
+let stack, owner, home, foreign, unconsented;
+const tokens = {};
+
+const mint = async (user, scope, options) =>
+    (await stack.addToken(user, { scope: [scope].flat().join(' '), ...options })).token;
+
+const argumentsFor = (tool, workspace_id) => ({
+    ...tool.example,
+    ...(tool.workspace !== false && { workspace_id }),
+});
+
+const listed = async (token, options) =>
+    (await stack.rpc(token, 'tools/list', {}, options)).result.tools.map((tool) => tool.name);
+
+/** Everything short of the scope, and of what implies it. */
+function scopesBelow(scope) {
+    const rung = LADDER.indexOf(scope);
+    return rung < 0 ? EVERY_SCOPE.filter((other) => other !== scope) : [LADDER[rung - 1]];
+}
+
+async function tenantData() {
+    const tables = await stack.sql(`SELECT tablename FROM pg_tables WHERE schemaname = 'public'`);
+    const data = {};
+    for (const { tablename } of tables.filter((row) => !BOOKKEEPING.test(row.tablename))) {
+        data[tablename] = await stack.sql(`SELECT t::text FROM ${tablename} t ORDER BY 1`);
+    }
+    return data;
+}
+
+async function assertRefused(error, token, tool, workspace, options) {
+    const untouched = await tenantData();
+    const result = await stack.call(token, tool.name, argumentsFor(tool, workspace.slug), options);
+    assert.equal(result.isError, true);
+    assert.equal(result.json.error, error);
+    assert.deepEqual(await tenantData(), untouched);
+    const [row] = await stack.sql('SELECT tool, outcome FROM ledger ORDER BY at DESC LIMIT 1');
+    assert.deepEqual(row, { tool: tool.name, outcome: error });
+    return result.json;
+}
+
+before(async () => {
+    stack = await startStack({
+        server: `mcp_toolsets ${toolsets.join(' ')};
+            location = /audit { mcp; mcp_audit_mode on; }
+            location = /narrow { mcp; mcp_toolsets pages; mcp_deny_tools search; }`,
+    });
+    ({ user: owner, workspace: home } = await stack.addTenant({ pages: PAGES }));
+    ({ workspace: foreign } = await stack.addTenant({ pages: PAGES }));
+    tokens.owner = await mint(owner, EVERY_SCOPE);
+    for (const endpoint of ['audit', 'narrow']) {
+        tokens[endpoint] = await mint(owner, EVERY_SCOPE, { resource: `${stack.url}/${endpoint}` });
+    }
+    for (const role of ['viewer', 'editor']) {
+        const member = await stack.addUser();
+        await stack.addMember(home, member, role);
+        tokens[role] = await mint(member, EVERY_SCOPE);
+    }
+    unconsented = await stack.addWorkspace(owner);
+});
+after(() => stack.stop());
+
+for (const tool of declarations) {
+    describe(tool.name, () => {
+        const reads = tool.effect === 'read';
+
+        test('works with its scope and role', async () => {
+            const workspace = await stack.addWorkspace(owner);
+            await stack.addPages(workspace, PAGES);
+            const token = await mint(owner, ['mcp:use', tool.scope], { workspaces: [workspace] });
+            const untouched = await tenantData();
+            const result = await stack.call(token, tool.name, argumentsFor(tool, workspace.id));
+            assert.equal(result.isError, undefined, result.text);
+            if (reads) {
+                assert.deepEqual(await tenantData(), untouched);
+            }
+        });
+
+        test('is listed as it is declared', async () => {
+            const { tools } = (await stack.rpc(tokens.owner, 'tools/list')).result;
+            const { name, description, annotations, inputSchema } = tools.find(
+                (entry) => entry.name === tool.name,
+            );
+            assert.match(name, /^[a-z0-9_]{1,40}$/);
+            assert.equal(inputSchema.type, 'object');
+            assert.equal(annotations.readOnlyHint, reads);
+            assert.equal(annotations.destructiveHint, tool.effect === 'destructive');
+            assert.equal(/confirmation/.test(description), !reads);
+        });
+
+        test('is refused without its scope', async () => {
+            const token = await mint(owner, scopesBelow(tool.scope), { workspaces: [home] });
+            if (tool.scope === 'mcp:use') {
+                const response = await stack.rpc(token, 'tools/call', { name: tool.name });
+                assert.equal(response.status, 403);
+                return;
+            }
+            const refusal = await assertRefused('insufficient_scope', token, tool, home);
+            assert.equal(refusal.tool, tool.name);
+            assert.equal(refusal.scope_required, tool.scope);
+            assert.ok(!(await listed(token)).includes(tool.name));
+        });
+
+        test(`is ${reads ? 'allowed' : 'refused'} in audit mode`, async () => {
+            const audit = { path: '/audit' };
+            assert.equal((await listed(tokens.audit, audit)).includes(tool.name), reads);
+            if (reads) {
+                const args = argumentsFor(tool, home.slug);
+                assert.ok(!(await stack.call(tokens.audit, tool.name, args, audit)).isError);
+            } else {
+                await assertRefused('audit_mode', tokens.audit, tool, home, audit);
+            }
+        });
+
+        if (tool.workspace === false) {
+            return;
+        }
+
+        test('answers the same for a foreign workspace as for a missing one', async () => {
+            await assertRefused('workspace_not_found', tokens.owner, tool, foreign);
+            const answers = new Set();
+            for (const name of [foreign.id, foreign.slug, randomUUID(), 'no-such-workspace', '']) {
+                const params = { name: tool.name, arguments: argumentsFor(tool, name) };
+                const { status, text } = await stack.rpc(tokens.owner, 'tools/call', params, { id: 1 });
+                answers.add(`${status} ${text}`);
+            }
+            assert.equal(answers.size, 1);
+            assert.deepEqual(await stack.ledger(foreign), []);
+        });
+
+        test('is refused without a workspace, or outside the consented set', async () => {
+            await assertRefused('invalid_arguments', tokens.owner, tool, {});
+            await assertRefused('insufficient_scope', tokens.owner, tool, unconsented);
+        });
+
+        // The role that a read needs is any, and lacking that is the foreign case.
+        if (!reads || tool.scope === 'mcp:admin') {
+            test('is refused without its role', async () => {
+                const token = tool.scope === 'mcp:admin' ? tokens.editor : tokens.viewer;
+                await assertRefused('forbidden', token, tool, home);
+                assert.ok(!(await listed(token)).includes(tool.name));
+            });
+        }
+    });
+}
+
+describe('the gate', () => {
+    test('lists every declared tool and no other', async () => {
+        assert.deepEqual((await listed(tokens.owner)).sort(), declarations.map((t) => t.name).sort());
+    });
+
+    test('keeps the default list under 16 KB', async () => {
+        await stack.nginx.reload({ server: '' });
+        try {
+            const response = await stack.rpc(await mint(owner, 'mcp:write'), 'tools/list');
+            assert.ok(response.result.tools.length > 0 && response.body.length < 16000);
+        } finally {
+            await stack.nginx.reload({ server: stack.options.server });
+        }
+    });
+
+    test('offers only what the endpoint does', async () => {
+        const narrow = { path: '/narrow' };
+        const expected = declarations.filter((t) => t.toolset === 'pages' && t.name !== 'search');
+        assert.deepEqual((await listed(tokens.narrow, narrow)).sort(), expected.map((t) => t.name).sort());
+        for (const name of ['search', 'get_info']) {
+            assert.equal((await stack.rpc(tokens.narrow, 'tools/call', { name }, narrow)).error.code, -32602);
+        }
+    });
+
+    test('challenges a token with no MCP scope, whatever it asks', async () => {
+        const token = await mint(owner, 'profile');
+        for (const method of ['server/discover', 'tools/list', 'notifications/initialized']) {
+            const { status, headers } = await stack.http('/mcp', rpcRequest(token, method));
+            assert.equal(status, 403);
+            assert.match(headers['www-authenticate'], /error="insufficient_scope"/);
+            assert.ok(headers['www-authenticate'].includes(`"${stack.url}/.well-known/oauth-protected-resource/mcp"`));
+        }
+    });
+
+    test('feels a lowered role and a lost membership at once, and rejoining takes consent', async () => {
+        const member = await stack.addUser();
+        await stack.addMember(home, member, 'editor');
+        const token = await mint(member, 'mcp:write');
+        const write = async () => {
+            const args = { workspace_id: home.slug, path: randomUUID(), body: 'text' };
+            return (await stack.call(token, 'put_page', args)).json.error;
+        };
+        assert.equal(await write(), undefined);
+        await stack.addMember(home, member, 'viewer');
+        assert.equal(await write(), 'forbidden');
+        await stack.cli('member', 'remove', home.slug, member.email);
+        assert.equal(await write(), 'workspace_not_found');
+        await stack.addMember(home, member, 'editor');
+        assert.equal(await write(), 'insufficient_scope');
+    });
+});
