@@ -132,7 +132,9 @@ for (const tool of declarations) {
             const answers = new Set();
             for (const name of [foreign.id, foreign.slug, randomUUID(), 'no-such-workspace', '']) {
                 const params = { name: tool.name, arguments: argumentsFor(tool, name) };
-                const { status, text } = await stack.rpc(tokens.owner, 'tools/call', params, { id: 1 });
+                const { status, text } = await stack.rpc(tokens.owner, 'tools/call', params, {
+                    id: 1,
+                });
                 answers.add(`${status} ${text}`);
             }
             assert.equal(answers.size, 1);
@@ -157,7 +159,10 @@ for (const tool of declarations) {
 
 describe('the gate', () => {
     test('lists every declared tool and no other', async () => {
-        assert.deepEqual((await listed(tokens.owner)).sort(), declarations.map((t) => t.name).sort());
+        assert.deepEqual(
+            (await listed(tokens.owner)).sort(),
+            declarations.map((t) => t.name).sort(),
+        );
     });
 
     test('keeps the default list under 16 KB', async () => {
@@ -173,9 +178,15 @@ describe('the gate', () => {
     test('offers only what the endpoint does', async () => {
         const narrow = { path: '/narrow' };
         const expected = declarations.filter((t) => t.toolset === 'pages' && t.name !== 'search');
-        assert.deepEqual((await listed(tokens.narrow, narrow)).sort(), expected.map((t) => t.name).sort());
+        assert.deepEqual(
+            (await listed(tokens.narrow, narrow)).sort(),
+            expected.map((t) => t.name).sort(),
+        );
         for (const name of ['search', 'get_info']) {
-            assert.equal((await stack.rpc(tokens.narrow, 'tools/call', { name }, narrow)).error.code, -32602);
+            assert.equal(
+                (await stack.rpc(tokens.narrow, 'tools/call', { name }, narrow)).error.code,
+                -32602,
+            );
         }
     });
 
@@ -185,7 +196,11 @@ describe('the gate', () => {
             const { status, headers } = await stack.http('/mcp', rpcRequest(token, method));
             assert.equal(status, 403);
             assert.match(headers['www-authenticate'], /error="insufficient_scope"/);
-            assert.ok(headers['www-authenticate'].includes(`"${stack.url}/.well-known/oauth-protected-resource/mcp"`));
+            assert.ok(
+                headers['www-authenticate'].includes(
+                    `"${stack.url}/.well-known/oauth-protected-resource/mcp"`,
+                ),
+            );
         }
     });
 

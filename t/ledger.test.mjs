@@ -13,7 +13,8 @@ async function newTenant() {
     return { ...tenant, call, rows: () => stack.ledger(tenant.workspace) };
 }
 
-const pageCount = async (path) => (await stack.sql('SELECT FROM pages WHERE path = $1', [path])).length;
+const pageCount = async (path) =>
+    (await stack.sql('SELECT FROM pages WHERE path = $1', [path])).length;
 
 const someoneWaits = () =>
     until(
@@ -39,7 +40,9 @@ after(() => stack.stop());
 test('a row says who asked what, and what came of it', async () => {
     const { call, user, workspace, tokenId } = await newTenant();
     const { text } = await call('get_page', { path: 'home' });
-    const [row, ...others] = await stack.sql('SELECT * FROM ledger_calls WHERE grant_id = $1', [tokenId]);
+    const [row, ...others] = await stack.sql('SELECT * FROM ledger_calls WHERE grant_id = $1', [
+        tokenId,
+    ]);
     assert.deepEqual(others, []);
     assert.deepEqual(
         [row.email, row.client_id, row.workspace, row.tool, row.initiator, row.outcome],
@@ -50,7 +53,9 @@ test('a row says who asked what, and what came of it', async () => {
     assert.equal(JSON.parse(row.result), text);
     assert.doesNotMatch(JSON.stringify(row), /127\.0\.0\.1/);
     await until(
-        async () => (await stack.sql('SELECT last_used_at FROM grants WHERE id = $1', [tokenId]))[0].last_used_at,
+        async () =>
+            (await stack.sql('SELECT last_used_at FROM grants WHERE id = $1', [tokenId]))[0]
+                .last_used_at,
         'the last use of the token',
     );
 });
@@ -63,16 +68,26 @@ test('refused calls have rows, and a foreign one stays with the caller', async (
     await stack.rpc(token, 'tools/call', { name: 'no\0such' }, { version: '2025-11-25' });
     const outcomes = (list) => list.map((row) => row.outcome);
     assert.deepEqual(outcomes(await rows()), ['not_found', 'invalid_arguments']);
-    assert.deepEqual(outcomes(await stack.ledger({ user })).slice(2), ['workspace_not_found', 'unknown_tool']);
+    assert.deepEqual(outcomes(await stack.ledger({ user })).slice(2), [
+        'workspace_not_found',
+        'unknown_tool',
+    ]);
     assert.deepEqual(await stranger.rows(), []);
 });
 
 test('parallel calls get a row each and share one payload in each workspace', async () => {
     const tenants = [await newTenant(), await newTenant()];
     for (const { call, rows, workspace } of tenants) {
-        const reads = await Promise.all(Array.from({ length: 60 }, () => call('get_page', { path: 'home' })));
-        assert.deepEqual((await rows()).map((row) => row.result), reads.map((read) => read.text));
-        const payloads = await stack.sql('SELECT FROM ledger_payloads WHERE workspace_id = $1', [workspace.id]);
+        const reads = await Promise.all(
+            Array.from({ length: 60 }, () => call('get_page', { path: 'home' })),
+        );
+        assert.deepEqual(
+            (await rows()).map((row) => row.result),
+            reads.map((read) => read.text),
+        );
+        const payloads = await stack.sql('SELECT FROM ledger_payloads WHERE workspace_id = $1', [
+            workspace.id,
+        ]);
         assert.equal(payloads.length, 1);
     }
 });
@@ -109,10 +124,15 @@ test('a row that cannot be stored fails its own call alone, and undoes its chang
 
 test('a write that fails is recorded after its rollback', async () => {
     const { call, rows } = await newTenant();
-    const result = await withLedgerCheck(`outcome <> 'ok'`, () => call('put_page', { path: 'failed', body: 'text' }));
+    const result = await withLedgerCheck(`outcome <> 'ok'`, () =>
+        call('put_page', { path: 'failed', body: 'text' }),
+    );
     assert.equal(result.json.error, 'internal_error');
     assert.equal(await pageCount('failed'), 0);
-    assert.deepEqual((await rows()).map((row) => row.outcome), ['internal_error']);
+    assert.deepEqual(
+        (await rows()).map((row) => row.outcome),
+        ['internal_error'],
+    );
 });
 
 test('a client that goes away cancels its write, on the record', async () => {
@@ -159,7 +179,9 @@ test('padding cannot hide what a call was aimed at', async () => {
         assert.ok(JSON.stringify(row.arguments).length <= 8000);
         assert.ok(JSON.stringify(row.result).length <= 8000);
     }
-    const [, kept, dropped] = recorded[0].arguments.body.match(/^(.*)\[truncated: (\d+) characters dropped]$/);
+    const [, kept, dropped] = recorded[0].arguments.body.match(
+        /^(.*)\[truncated: (\d+) characters dropped]$/,
+    );
     assert.equal(kept.length + Number(dropped), 200000);
     assert.match(recorded[2].result, /characters dropped]$/);
 });

@@ -51,9 +51,18 @@ for (const version of LEGACY) {
 }
 
 test('initialize offers the newest legacy revision, and its body wins over its header', async () => {
-    for (const [asked, agreed] of [['1999-01-01', LEGACY[0]], [MODERN, LEGACY[0]], [OLDEST, OLDEST]]) {
+    for (const [asked, agreed] of [
+        ['1999-01-01', LEGACY[0]],
+        [MODERN, LEGACY[0]],
+        [OLDEST, OLDEST],
+    ]) {
         const options = { version: OLDEST, headers: { 'mcp-protocol-version': MODERN } };
-        const { result } = await stack.rpc(token, 'initialize', { protocolVersion: asked }, options);
+        const { result } = await stack.rpc(
+            token,
+            'initialize',
+            { protocolVersion: asked },
+            options,
+        );
         assert.equal(result.protocolVersion, agreed);
     }
 });
@@ -69,15 +78,26 @@ test('modern headers must agree with the body', async () => {
     assert.ok((await call({ 'mcp-name': `=?base64?${btoa('get_info')}?=` })).result);
     assertError(await call({ 'mcp-name': '=?base64?***?=' }), 400, -32020);
     const misleading = { version: LEGACY[0], headers: { 'mcp-name': 'search' } };
-    assertError(await stack.rpc(token, 'tools/call', { name: 'get_info' }, misleading), 400, -32020);
+    assertError(
+        await stack.rpc(token, 'tools/call', { name: 'get_info' }, misleading),
+        400,
+        -32020,
+    );
 });
 
 test('modern errors have their codes and statuses', async () => {
     const future = await stack.rpc(token, 'tools/list', {}, { version: '2999-01-01' });
     assertError(future, 400, -32022);
-    assert.deepEqual(future.error.data, { supported: [MODERN, ...LEGACY], requested: '2999-01-01' });
+    assert.deepEqual(future.error.data, {
+        supported: [MODERN, ...LEGACY],
+        requested: '2999-01-01',
+    });
     for (const key of [META_VERSION, 'io.modelcontextprotocol/clientCapabilities']) {
-        assertError(await stack.rpc(token, 'tools/list', { _meta: { [key]: undefined } }), 400, -32602);
+        assertError(
+            await stack.rpc(token, 'tools/list', { _meta: { [key]: undefined } }),
+            400,
+            -32602,
+        );
     }
     for (const method of ['no/such', 'ping', 'initialize', 'logging/setLevel']) {
         assertError(await stack.rpc(token, method), 404, -32601);
@@ -86,7 +106,15 @@ test('modern errors have their codes and statuses', async () => {
 });
 
 test('ids come back exactly as they were sent', async () => {
-    for (const id of ['0', '-0', '1.0', '1E3', '92233720368547758080', '""', '"\\u0041\\/\\u0000é"']) {
+    for (const id of [
+        '0',
+        '-0',
+        '1.0',
+        '1E3',
+        '92233720368547758080',
+        '""',
+        '"\\u0041\\/\\u0000é"',
+    ]) {
         const { text } = await post(`{"jsonrpc":"2.0","id":${id},"method":"ping"}`);
         assert.equal(text, `{"jsonrpc":"2.0","id":${id},"result":{}}`);
     }
@@ -101,7 +129,12 @@ test('loose or ambiguous JSON is refused', async () => {
     }
     assert.match((await post(ping(deep))).json.error.message, /64/);
     const envelopes = [',"Method":"x"', ',"id\\u0000":2', ',"params":{"NAME":"x"}', ',"params":[]'];
-    for (const body of [...envelopes.map(ping), '7', '{}', '{"jsonrpc":"2.0","id":null,"method":"ping"}']) {
+    for (const body of [
+        ...envelopes.map(ping),
+        '7',
+        '{}',
+        '{"jsonrpc":"2.0","id":null,"method":"ping"}',
+    ]) {
         assertError(await post(body), 400, -32600);
     }
 });
@@ -110,7 +143,10 @@ test('the content type is checked, and Accept is honoured', async () => {
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
     assert.equal((await post(body, { 'content-type': 'text/plain' })).status, 415);
     assert.equal((await post(body, { 'content-type': undefined })).status, 415);
-    assert.equal((await post(body, { 'content-type': 'Application/JSON; charset=utf-8' })).status, 200);
+    assert.equal(
+        (await post(body, { 'content-type': 'Application/JSON; charset=utf-8' })).status,
+        200,
+    );
     assert.equal((await post(body, { accept: 'text/html' })).status, 406);
     for (const accept of [undefined, '*/*', 'application/json']) {
         assert.deepEqual((await post(body, { accept })).json.result, {});
@@ -129,7 +165,10 @@ test('a batch runs in order, in the one revision that has batches', async () => 
         7,
     ];
     const { json } = await post(batch);
-    assert.deepEqual(json.map((answer) => answer.id), [batch[0].id, batch[2].id, null]);
+    assert.deepEqual(
+        json.map((answer) => answer.id),
+        [batch[0].id, batch[2].id, null],
+    );
     assert.match(json[1].result.content[0].text, /from a batch/);
     assert.equal(json[2].error.code, -32600);
 
@@ -148,7 +187,11 @@ test('a slow call streams progress before its result', async () => {
         arguments: { workspace_id: workspace.slug },
         _meta: { progressToken: 'slow' },
     });
-    const response = await fetch(stack.mcpUrl, { method: 'POST', headers, body: JSON.stringify(body) });
+    const response = await fetch(stack.mcpUrl, {
+        method: 'POST',
+        headers,
+        body: JSON.stringify(body),
+    });
     let text = '';
     const reading = (async () => {
         for await (const piece of response.body.pipeThrough(new TextDecoderStream())) {

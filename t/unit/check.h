@@ -46,7 +46,7 @@ static inline size_t random_below(size_t limit)
 
 static inline struct str random_text(size_t pieces)
 {
-    static const char *const alphabet[] = {"a", "b", " ", "\"", "\\", "\n", "\x01",     "é",
+    static const char *const alphabet[] = {"a",  "b", " ", "\"", "\\", "\n", "\x01",      "é",
                                            "語", "😀", ":", "{",  "}",  "u",  "plain text"};
     struct buf text = {.arena = arena};
     while (pieces--) {
@@ -69,7 +69,8 @@ static inline struct json *random_json(int depth)
     size_t children = type >= JSON_ARRAY ? random_below(random_below(10) ? 6 : 100) : 0;
     for (size_t i = 0; i < children; i++) {
         struct str key = random_text(random_below(random_below(30) ? 4 : 500));
-        json_push(value, random_json(depth - 1))->key = arena_printf(arena, "%zu.%.*s", i, STR_FMT(key));
+        json_push(value, random_json(depth - 1))->key =
+            arena_printf(arena, "%zu.%.*s", i, STR_FMT(key));
     }
     return value;
 }

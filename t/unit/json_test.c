@@ -8,12 +8,39 @@ static const char *error_of(struct str text)
 
 TEST(refuses_what_is_not_strict_json)
 {
-    static const char *const inputs[] = {
-        "", " ", "{", "{} \"abc", "{} {}", "1 2", "1x", "-", "{}\f", "[\v]", "/**/{}", "[1,]", "{'a':1}",
-        "01", "NaN", "\"a\nb\"", "\"\\x41\"", "\xef\xbb\xbf{}", "\"\xc0\xaf\"", "\"\xed\xa0\x80\"",
-        "\"\xf4\x90\x80\x80\"", "\"\xff\"", "\"\xe2\x82\"", "\"\\ud800\"", "\"\\udc00\"",
-        "\"\\uD800\\u0041\"", "\"\\udbff\\udbff\"", "{\"\\ud800\":1}", "{\"a\":1,\"a\":1}",
-        "[{\"a\":1,\"\\u0061\":2}]", "{\"\":1,\"\":2}", "tru", "\"abc"};
+    static const char *const inputs[] = {"",
+                                         " ",
+                                         "{",
+                                         "{} \"abc",
+                                         "{} {}",
+                                         "1 2",
+                                         "1x",
+                                         "-",
+                                         "{}\f",
+                                         "[\v]",
+                                         "/**/{}",
+                                         "[1,]",
+                                         "{'a':1}",
+                                         "01",
+                                         "NaN",
+                                         "\"a\nb\"",
+                                         "\"\\x41\"",
+                                         "\xef\xbb\xbf{}",
+                                         "\"\xc0\xaf\"",
+                                         "\"\xed\xa0\x80\"",
+                                         "\"\xf4\x90\x80\x80\"",
+                                         "\"\xff\"",
+                                         "\"\xe2\x82\"",
+                                         "\"\\ud800\"",
+                                         "\"\\udc00\"",
+                                         "\"\\uD800\\u0041\"",
+                                         "\"\\udbff\\udbff\"",
+                                         "{\"\\ud800\":1}",
+                                         "{\"a\":1,\"a\":1}",
+                                         "[{\"a\":1,\"\\u0061\":2}]",
+                                         "{\"\":1,\"\":2}",
+                                         "tru",
+                                         "\"abc"};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         if (!error_of(str_from(inputs[i]))) {
             fail_msg("accepted %s", inputs[i]);
@@ -23,10 +50,12 @@ TEST(refuses_what_is_not_strict_json)
 
 TEST(accepts_every_kind_of_root)
 {
-    static const char *const inputs[] = {"8", "-1.5e3", "true", "null", "\"\\\\ud800\"", "[]", "{}"};
+    static const char *const inputs[] = {"8",  "-1.5e3", "true", "null", "\"\\\\ud800\"",
+                                         "[]", "{}"};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         assert_str(json_to_text(arena, parse(inputs[i])), inputs[i]);
-        assert_str(json_to_text(arena, parse(arena_printf(arena, " %s\r\n", inputs[i]).ptr)), inputs[i]);
+        assert_str(json_to_text(arena, parse(arena_printf(arena, " %s\r\n", inputs[i]).ptr)),
+                   inputs[i]);
     }
     assert_str(parse("\"\\ud83d\\ude00\"")->text, "😀");
 }

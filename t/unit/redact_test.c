@@ -5,7 +5,8 @@
 
 static struct str arguments_of(const char *arguments)
 {
-    return json_to_text(arena, redact(arena, STR("pin"), parse(arguments), parse("null")).arguments);
+    return json_to_text(arena,
+                        redact(arena, STR("pin"), parse(arguments), parse("null")).arguments);
 }
 
 static struct str result_of(const char *arguments, const char *result)
@@ -20,23 +21,25 @@ static struct str text_of(const char *text)
 
 TEST(hides_secret_keys_in_any_spelling)
 {
-    static const char *const keys[] = {
-        "apiKey",  "X-API_KEY",   "Authorization", "credentials", "pass_word", "PASSWD",
-        "aSecret", "to-ken",      "private-key",   "sessionId",   "Set-Cookie", "pin"};
+    static const char *const keys[] = {"apiKey",      "X-API_KEY", "Authorization", "credentials",
+                                       "pass_word",   "PASSWD",    "aSecret",       "to-ken",
+                                       "private-key", "sessionId", "Set-Cookie",    "pin"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *input = arena_printf(arena, "[{\"a\":{\"%s\":[1,{}]}}]", keys[i]).ptr;
         const char *hidden = arena_printf(arena, "[{\"a\":{\"%s\":\"[redacted]\"}}]", keys[i]).ptr;
         assert_str(arguments_of(input), hidden);
         assert_str(result_of("{}", input), hidden);
     }
-    assert_str(arguments_of("{\"path\":\"token\",\"\":1,\"spin\":2}"), "{\"path\":\"token\",\"\":1,\"spin\":2}");
+    assert_str(arguments_of("{\"path\":\"token\",\"\":1,\"spin\":2}"),
+               "{\"path\":\"token\",\"\":1,\"spin\":2}");
 }
 
 TEST(hides_members_of_json_in_text)
 {
     assert_str(text_of("a 5\" disk {\"token\" : 12, \"n\": 1} end"),
                "a 5\" disk {\"token\" : \"[redacted]\", \"n\": 1} end");
-    assert_str(text_of("{\"secret\":{\"a\":\"}\",\"b\":[1]},\"n\":1}"), "{\"secret\":\"[redacted]\",\"n\":1}");
+    assert_str(text_of("{\"secret\":{\"a\":\"}\",\"b\":[1]},\"n\":1}"),
+               "{\"secret\":\"[redacted]\",\"n\":1}");
     assert_str(text_of("{\"pass\\u0077ord\":\"a\\\"b\"}"), "{\"pass\\u0077ord\":\"[redacted]\"}");
     assert_str(text_of("{\"cookie\":\"cut sho"), "{\"cookie\":\"[redacted]\"");
     assert_str(text_of("\"{\\u0022token\\u0022:1}\""), "\"{\\\"token\\\":\\\"[redacted]\\\"}\"");
@@ -48,9 +51,11 @@ TEST(hides_echoes_of_long_secrets_only)
     assert_str(result_of("{\"token\":\"12345678\",\"secret\":\"1234567\"}",
                          "{\"k 12345678\":[\"<12345678> 1234567\",12345678]}"),
                "{\"k [redacted]\":[\"<[redacted]> 1234567\",\"[redacted]\"]}");
-    assert_str(result_of("{\"body\":\"{\\\"token\\\":\\\"abcd\\\\nefgh\\\"}\"}", "[\"abcd\\nefgh\",\"abcd\\\\nefgh\"]"),
+    assert_str(result_of("{\"body\":\"{\\\"token\\\":\\\"abcd\\\\nefgh\\\"}\"}",
+                         "[\"abcd\\nefgh\",\"abcd\\\\nefgh\"]"),
                "[\"[redacted]\",\"[redacted]\"]");
-    assert_str(result_of("{\"token\":[\"abcdefgh\",\"efghijkl\"]}", "\"<abcdefghijkl>\""), "\"<[redacted]>\"");
+    assert_str(result_of("{\"token\":[\"abcdefgh\",\"efghijkl\"]}", "\"<abcdefghijkl>\""),
+               "\"<[redacted]>\"");
     assert_str(arguments_of("{\"a\":\"abcdefgh\",\"token\":\"abcdefgh\"}"),
                "{\"a\":\"[redacted]\",\"token\":\"[redacted]\"}");
 }
@@ -107,7 +112,8 @@ TEST(cuts_the_longest_values_first_and_counts_the_rest)
     struct str body = json_text(json_get(kept, "body"));
     size_t spaces = body.len - str_trim(body).len;
     assert_in_range(spaces, 6800, 7000);
-    assert_str(str_trim(body), arena_printf(arena, "[truncated: %zu characters dropped]", 50000 - spaces).ptr);
+    assert_str(str_trim(body),
+               arena_printf(arena, "[truncated: %zu characters dropped]", 50000 - spaces).ptr);
 }
 
 TEST(counts_the_items_that_it_drops)
@@ -117,7 +123,8 @@ TEST(counts_the_items_that_it_drops)
         json_push(array, json_int(arena, i));
     }
     struct json *kept = cut(array, 8000);
-    assert_str(kept->last->text, arena_printf(arena, "[truncated: %u items dropped]", 10001 - kept->count).ptr);
+    assert_str(kept->last->text,
+               arena_printf(arena, "[truncated: %u items dropped]", 10001 - kept->count).ptr);
 }
 
 TEST(any_value_is_cut_to_valid_json_and_only_if_it_must_be)
@@ -126,7 +133,8 @@ TEST(any_value_is_cut_to_valid_json_and_only_if_it_must_be)
         struct json *value = random_json(3);
         struct str whole = json_to_text(arena, value);
         size_t chars = 256 + random_below(8000);
-        assert_int_equal(str_eq(json_to_text(arena, cut(value, chars)), whole), text_length(whole) <= chars);
+        assert_int_equal(str_eq(json_to_text(arena, cut(value, chars)), whole),
+                         text_length(whole) <= chars);
     }
 }
 
