@@ -99,7 +99,6 @@ ngx_http_mcp_wake(ngx_http_mcp_ctx_t *ctx, struct wire_principal principal)
     ngx_connection_t      *c = r->connection;
     ngx_http_mcp_resume_pt resume = ctx->resume;
 
-    ngx_queue_remove(&ctx->waiting);
     ctx->resume = NULL;
 
     ngx_http_set_log_request(c->log, r);
@@ -158,6 +157,10 @@ ngx_http_mcp_lookup_handler(ngx_http_mcp_call_t *call, struct wire_frame *frame)
 
     while (!ngx_queue_empty(&lookup->waiters)) {
         q = ngx_queue_head(&lookup->waiters);
+
+        /* NOLINTNEXTLINE(*NullDereference): it cannot follow a ring's links */
+        ngx_queue_remove(q);
+
         ngx_http_mcp_wake(ngx_queue_data(q, ngx_http_mcp_ctx_t, waiting),
                           principal);
     }

@@ -111,16 +111,10 @@ ngx_http_mcp_stream_update(ngx_http_mcp_ctx_t *ctx)
         return NGX_ERROR;
     }
 
-    if (wev->delayed) {
-        /* the timer is limit_rate's */
-        return NGX_OK;
-    }
+    /* more data is no reason to give a stalled client more time */
 
-    if (wev->active && !wev->ready) {
+    if (wev->active && !wev->ready && !wev->timer_set) {
         ngx_add_timer(wev, clcf->send_timeout);
-
-    } else if (wev->timer_set) {
-        ngx_del_timer(wev);
     }
 
     return NGX_OK;
@@ -138,6 +132,12 @@ ngx_http_mcp_stream_write_handler(ngx_http_request_t *r)
         c->timedout = 1;
         ngx_http_finalize_request(r, NGX_HTTP_REQUEST_TIME_OUT);
         return;
+    }
+
+    /* while a write is delayed, the timer is limit_rate's */
+
+    if (c->write->timer_set && !c->write->delayed) {
+        ngx_del_timer(c->write);
     }
 
     if (ngx_http_output_filter(r, NULL) == NGX_ERROR

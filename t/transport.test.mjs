@@ -1,0 +1,182 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { json } from 'node:stream/consumers';
+import { after, before, test } from 'node:test';
+import { rpcRequest, seeded, startStack, until } from './lib/harness.mjs';
+import { beginRpc, rawRpc } from './lib/raw.mjs';
+
+const MIB = 1 << 20;
+
+// Bare locations, on a site whose own limit and error page must not reach them.
+const SERVER = `
+    client_max_body_size 1k;
+    error_page 400 403 413 =200 /site;
+    gzip on;
+    gzip_types application/json;
+    mcp_allow_origin https://app.example;
+    location = /mcp { mcp; }
+    location ^~ /.well-known/oauth- { mcp_discovery; }
+    location ^~ /oauth/ { mcp_oauth shared_origin; }
+    location = /small { mcp; client_max_body_size 2k; }
+    location = /site { return 200 'the site'; }
+    location = /any { satisfy any; allow all; mcp; }
+    location = /branch { if ($args) { set $seen 1; } limit_except GET { allow all; } mcp; }
+    location = /alias { rewrite ^ /mcp last; }
+    location = /guarded { auth_request /mcp; empty_gif; }`;
+
+let stack;
+let token;
+let workspace;
+before(async () => {
+    stack = await startStack({ tls: true, http2: true, snippet: false, server: SERVER });
+    ({ token, workspace } = await stack.addTenant());
+});
+after(() => stack.stop());
+
+/** A valid request, padded with white space to an exact size. */
+function padded(size) {
+    const { headers, body } = rpcRequest(token, 'tools/list');
+    return { headers, body: JSON.stringify(body).padStart(size) };
+}
+
+function onSession(session, id) {
+    const { headers, body } = rpcRequest(token, 'tools/list', {}, { id });
+    const stream = session.request({ ':method': 'POST', ':path': '/mcp', ...headers });
+    return stream.end(JSON.stringify(body));
+}
+
+for (const http2 of [false, true]) {
+    for (const chunked of [false, true]) {
+        const how = { http2, chunked };
+        const name = `${http2 ? 'HTTP/2' : 'HTTP/1.1'} ${chunked ? 'without' : 'with'} a length`;
+
+        test(`${name}: a body arrives whole, from memory or from disk`, async () => {
+            const random = seeded(name);
+            for (const size of [10, 9000, 20_000]) {
+                const page = { workspace_id: workspace.slug, path: random.text(12) };
+                const body = random.text(size, 'abcdé日 \n');
+                const put = await stack.call(token, 'put_page', { ...page, body }, how);
+                assert.ok(!put.isError, put.text);
+                assert.ok((await stack.call(token, 'get_page', page, how)).text.includes(body));
+            }
+        });
+
+        test(`${name}: 8 MiB is served, and a byte more gets a 413 that names the limit`, async () => {
+            const fits = await stack.http('/mcp', { ...padded(8 * MIB), ...how });
+            assert.ok(fits.json.result.tools.length > 0);
+            for (const [path, limit] of [
+                ['/mcp', 8 * MIB],
+                ['/oauth/token', 65_536],
+            ]) {
+                const refused = await stack.http(path, { ...padded(limit + 1), ...how });
+                assert.equal(refused.status, 413);
+                assert.equal(refused.headers['content-type'], 'application/json');
+                assert.match(refused.json.error_description, new RegExp(` ${limit} bytes`));
+            }
+        });
+    }
+}
+
+test('a location can lower its limit', async () => {
+    const { status, json: refusal } = await stack.http('/small', padded(2049));
+    assert.equal(status, 413);
+    assert.match(refusal.error_description, / 2048 bytes/);
+});
+
+test('the token is checked before the body is asked for', async () => {
+    const options = { headers: { expect: '100-continue' } };
+    for (const [presented, first] of [
+        [undefined, 401],
+        ['cd'.repeat(48), 401],
+        [token, 100],
+    ]) {
+        const socket = await stack.connect();
+        socket.write(rawRpc(presented, 'tools/list', {}, options).head);
+        assert.match(String(await once(socket, 'data')), new RegExp(`^HTTP/1.1 ${first} `));
+        socket.destroy();
+    }
+});
+
+test('refusals and answers share a connection, in order', async () => {
+    const tokens = [undefined, 'ef'.repeat(48), token, 'short', token];
+    const requests = tokens.map((presented, index) => {
+        const headers = { connection: index < tokens.length - 1 ? 'keep-alive' : 'close' };
+        const { head, body } = rawRpc(presented, 'server/discover', {}, { headers });
+        return head + body;
+    });
+    const statuses = (await stack.raw(requests.join(''))).match(/(?<=HTTP\/1\.1 )\d+/g);
+    assert.deepEqual(statuses, ['401', '401', '200', '401', '200']);
+});
+
+test('callers who leave cost the others nothing, and nobody gets another’s answer', async () => {
+    const random = seeded('aborts');
+    const session = stack.connectHttp2();
+    for (let round = 0; round < 5; round++) {
+        stack.engine.freeze();
+        const streams = random.array(60, (index) => onSession(session, `${round}/${index}`));
+        const { socket } = await beginRpc(stack, token, 'tools/list');
+        socket.destroy();
+        const answers = streams.map(async (stream, index) => {
+            if (random.chance(0.4)) {
+                stream.on('error', () => {}).close();
+                // Its successor takes over the place on the link while the answer is still due.
+                stream = onSession(session, `late ${index}`);
+                return assert.equal((await json(stream)).id, `late ${index}`);
+            }
+            return assert.equal((await json(stream)).id, `${round}/${index}`);
+        });
+        await stack.http('/site');
+        stack.engine.thaw();
+        await Promise.all(answers);
+    }
+    session.close();
+    await until(() => stack.nginx.accessLog().includes('" 499 '));
+});
+
+test('a client that reads nothing holds up nobody else', async () => {
+    const session = stack.connectHttp2();
+    session.settings({ initialWindowSize: 0 });
+    await once(session, 'localSettings');
+    await Promise.all(
+        Array.from({ length: 50 }, (_, id) => once(onSession(session, id), 'response')),
+    );
+    assert.equal((await stack.rpc(token, 'tools/list')).status, 200);
+    session.destroy();
+});
+
+test('the engine’s answers get CORS headers and the site’s gzip', async () => {
+    const headers = { origin: 'https://app.example', 'accept-encoding': 'gzip' };
+    const response = await stack.rpc(token, 'tools/list', {}, { headers });
+    assert.equal(response.headers['access-control-allow-origin'], 'https://app.example');
+    assert.equal(response.headers['content-encoding'], 'gzip');
+});
+
+test('an empty answer, an error status and a conditional request pass untouched', async () => {
+    const version = '2025-11-25';
+    const accepted = await stack.rpc(token, 'notifications/initialized', {}, { version });
+    assert.deepEqual([accepted.status, accepted.text], [202, '']);
+    const broken = await stack.http('/mcp', { ...rpcRequest(token, 'tools/list'), body: '{' });
+    assert.deepEqual([broken.status, broken.json.error.code], [400, -32700]);
+    const headers = { 'if-match': '"a"' };
+    assert.equal((await stack.rpc(token, 'tools/list', {}, { headers })).status, 200);
+});
+
+test('only protocol headers count towards the limit of 32', async () => {
+    const many = (prefix) =>
+        Object.fromEntries(Array.from({ length: 40 }, (_, index) => [prefix + index, 'a']));
+    assert.equal((await stack.rpc(token, 'tools/list', {}, { headers: many('x-') })).status, 200);
+    const refused = await stack.rpc(token, 'tools/list', {}, { headers: many('mcp-param-') });
+    assert.equal(refused.status, 431);
+    assert.match(refused.json.error_description, /\b32\b/);
+});
+
+test('satisfy any, if, rewrites and subrequests open no way past the token', async () => {
+    for (const path of ['/any', '/branch', '/branch?a', '/alias']) {
+        for (const presented of [undefined, '01'.repeat(48)]) {
+            assert.equal((await stack.rpc(presented, 'tools/list', {}, { path })).status, 401);
+        }
+    }
+    assert.equal((await stack.rpc(token, 'tools/list', {}, { path: '/alias' })).status, 200);
+    const guarded = await stack.http('/guarded', { headers: { authorization: `Bearer ${token}` } });
+    assert.equal(guarded.text, 'the site');
+});
