@@ -17,7 +17,7 @@ test-deps: deps
 
 # Linters
 
-C_FILES := $(shell find engine t/unit -name '*.[ch]' 2>/dev/null)
+C_FILES := $(shell find engine ngx_mcp_module t/unit -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = .ci/run $(shell find engine ngx_mcp_module t -name node_modules -prune -o -name '*.sh' -print)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -34,6 +34,12 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy
 	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
 	@touch $@
+
+# The module's headers exist only once nginx has been configured.
+NGINX_INCLUDES := objs src/core src/event src/event/modules src/event/quic src/os/unix src/http \
+	src/http/modules src/http/v2 src/http/v3
+$(BUILD)/tidy/ngx_mcp_module/%.ok: LANGUAGE = -Iengine $(NGINX_INCLUDES:%=-isystem $(BUILD)/nginx/%)
+$(filter $(BUILD)/tidy/ngx_mcp_module/%,$(TIDY_STAMPS)): | module
 
 lint-js: t/node_modules/.package-lock.json
 	@cd t && node_modules/.bin/eslint --max-warnings 0 .
