@@ -17,7 +17,7 @@ test-deps: deps
 
 # Linters
 
-C_FILES := $(shell find engine ngx_mcp_module t/unit -name '*.[ch]' 2>/dev/null)
+C_FILES := $(shell find engine ngx_mcp_module t/unit -name '*.[ch]')
 SHELL_FILES = .ci/run $(shell find engine ngx_mcp_module t -name node_modules -prune -o -name '*.sh' -print)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 

@@ -56,9 +56,14 @@
  *            await stack.addNode(options)    another nginx and engine for the same database and
  *                                            public URL, with all of the above; stopped with the stack
  */
+import { webcrypto } from 'node:crypto';
+
 export { launchBrowser } from './browser.mjs';
 export { LEGACY, MODERN, rpcRequest } from './mcp.mjs';
 export { freePort, run, sleep, until } from './process.mjs';
 export { seeded } from './random.mjs';
 export { startStack } from './stack.mjs';
 export { BUILD, ROOT } from './paths.mjs';
+
+// The official clients expect this global, which Debian's Node 18 lacks.
+globalThis.crypto ??= webcrypto;
