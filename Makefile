@@ -4,7 +4,9 @@ NGINX_SRC ?= /usr/share/nginx/src
 MAKEFLAGS += -j$(shell nproc) --no-print-directory
 
 LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c yaml-0.1 liburiparser
-LANGUAGE = -std=c11 -D_GNU_SOURCE -Iengine $(shell pkg-config --cflags $(LIBRARIES))
+MIGRATIONS := $(sort $(wildcard sql/*.sql))
+LANGUAGE = -std=c11 -D_GNU_SOURCE -Iengine $(shell pkg-config --cflags $(LIBRARIES)) \
+	'-DEACH_MIGRATION(X)=$(patsubst sql/%.sql,X(%),$(MIGRATIONS))'
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
 LINK = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
@@ -39,7 +41,7 @@ $(BUILD)/%.o: %.c $$(wildcard $$(addprefix $$(dir $$*)*.,sql json html css txt))
 	@echo "CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/engine/db/migrate.o: $(wildcard sql/*.sql)
+$(BUILD)/engine/db/migrate.o: sql $(MIGRATIONS)
 
 $(BUILD)/ngx_http_mcp_module.so: $(MODULE_SOURCES)
 	ngx_mcp_module/build.sh $(NGINX_SRC) $(abspath $(BUILD))

@@ -5,6 +5,7 @@
 
 #define NGX_MCP_VERSION "0.1.0"
 #define CONFIG_DEFAULT_PATH "/etc/ngx-mcp/ngx-mcp.conf"
+#define CONFIG_DEFAULT_SOCKET "/run/ngx-mcp/engine.sock"
 
 struct config {
     const char *path;
@@ -17,3 +18,6 @@ struct config {
 
 /* Returns NULL, or a message with the file, the line and how to mend it. */
 const char *config_load(struct arena *arena, const char *path, struct config *config);
+/* The same for text that is, or will be, in that file. */
+const char *config_parse(struct arena *arena, const char *path, struct str text,
+                         struct config *config);

@@ -81,8 +81,7 @@ struct str text_truncate(struct arena *arena, struct str s, size_t bytes)
     return buf_str(&out);
 }
 
-/* Controls, line separators, and the format characters that reorder or hide text. */
-static bool is_active(int32_t character)
+bool text_is_active(int32_t character)
 {
     utf8proc_category_t category = utf8proc_category(character);
     return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF ||
@@ -98,7 +97,7 @@ struct str text_printable(struct arena *arena, struct str s)
         if (step < 0) {
             step = 1;
             buf_printf(&out, "\\x%02x", (unsigned char)s.ptr[0]);
-        } else if (is_active(character)) {
+        } else if (text_is_active(character)) {
             buf_printf(&out, "\\u%04x", (unsigned)character);
         } else {
             buf_add(&out, str_head(s, (size_t)step));

@@ -16,5 +16,7 @@ struct str text_head_bytes(struct str s, size_t bytes);
 /* The same, followed by "[truncated]" when something was cut. */
 struct str text_truncate(struct arena *arena, struct str s, size_t bytes);
 
+/* Controls, line separators, and the format characters that reorder or hide text. */
+bool text_is_active(int32_t character);
 /* Takes any bytes. Escapes whatever a terminal or a log reader would act on. */
 struct str text_printable(struct arena *arena, struct str s);

@@ -40,8 +40,8 @@ struct command {
     const char *name;                           /* one word or two: "user add" */
     const char *operands[COMMAND_MAX_OPERANDS]; /* "SLUG", or "[SLUG]" if it is optional */
     const char *summary;
-    const char *details;                                /* whole lines for --help, or NULL */
-    struct command_option options[COMMAND_MAX_OPTIONS]; /* beside --config, --json and --help */
+    const char *details;                                    /* whole lines for --help, or NULL */
+    struct command_option options[COMMAND_MAX_OPTIONS + 1]; /* its own; the last stays empty */
     enum command_needs needs;
     int (*run)(struct invocation *cli); /* returns the exit status */
 };

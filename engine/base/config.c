@@ -1,0 +1,248 @@
+#include "base/config.h"
+
+#include "base/buf.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define CONFIG_MAX_BYTES 65536
+#define DEFAULT_WORKERS 4
+#define MAX_WORKERS 64
+
+/* Messages never quote a value or a whole line: either may hold a password. */
+struct parser {
+    struct arena *arena;
+    struct config *config;
+    struct str folder; /* absolute, with its closing slash */
+    uint32_t seen;     /* a bit for each key */
+    const char *problem;
+};
+
+static bool is_url(struct str value)
+{
+    return str_starts(value, "postgres://") || str_starts(value, "postgresql://");
+}
+
+static const char *resolve(const struct parser *parser, struct str path)
+{
+    struct str folder = str_starts(path, "/") ? STR_NONE : parser->folder;
+    return arena_printf(parser->arena, "%.*s%.*s", STR_FMT(folder), STR_FMT(path)).ptr;
+}
+
+/* libpq would take part of such a password for the host or port, and quote it in its errors. */
+static bool has_unescaped_password(struct str url)
+{
+    const char *start = str_find(url, STR("//")) + 2;
+    const char *at = memrchr(url.ptr, '@', url.len);
+    struct str before = {start, at ? (size_t)(at - start) : 0};
+    return str_find(before, STR(":")) && (str_find(before, STR("@")) || str_find(before, STR("/")));
+}
+
+static const char *set_url(struct parser *parser, struct str value)
+{
+    if (is_url(value) && has_unescaped_password(value)) {
+        return "in a user name or password, write @ as %40 and / as %2F";
+    }
+    parser->config->database_url = arena_copy(parser->arena, value).ptr;
+    return NULL;
+}
+
+static const char *set_socket(struct parser *parser, struct str value)
+{
+    if (str_starts(value, "unix:")) {
+        return "socket is a plain path: leave out unix:";
+    }
+    parser->config->socket = resolve(parser, value);
+    if (strlen(parser->config->socket) >= sizeof(((struct sockaddr_un *)NULL)->sun_path)) {
+        return "a socket's full path can have at most 107 bytes";
+    }
+    return NULL;
+}
+
+static const char *set_socket_group(struct parser *parser, struct str value)
+{
+    parser->config->socket_group = arena_copy(parser->arena, value).ptr;
+    return NULL;
+}
+
+static const char *set_key_file(struct parser *parser, struct str value)
+{
+    parser->config->key_file = resolve(parser, value);
+    return NULL;
+}
+
+static const char *set_workers(struct parser *parser, struct str value)
+{
+    int64_t workers = 0;
+    if (!str_to_int(value, &workers) || workers < 1 || workers > MAX_WORKERS) {
+        return "workers must be a number from 1 to 64";
+    }
+    parser->config->workers = (int)workers;
+    return NULL;
+}
+
+static const struct key {
+    const char *section;
+    const char *name;
+    const char *(*set)(struct parser *parser, struct str value);
+} keys[] = {
+    {"database", "url", set_url},
+    {"engine", "socket", set_socket},
+    {"engine", "socket_group", set_socket_group},
+    {"engine", "key_file", set_key_file},
+    {"engine", "workers", set_workers},
+};
+
+static const char *unknown_key(struct arena *arena, const char *section, const char *name)
+{
+    struct buf message = {.arena = arena};
+    bool is_word = name[strspn(name, "abcdefghijklmnopqrstuvwxyz_-")] == '\0';
+    buf_printf(&message, "unknown key%s%s ", is_word ? " " : "", is_word ? name : "");
+    buf_printf(&message, *section ? "in [%s]" : "before any [section]%s", section);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        buf_printf(&message, "%s [%s] %s", i ? "," : "; the keys are", keys[i].section,
+                   keys[i].name);
+    }
+    return arena_copy(arena, buf_str(&message)).ptr;
+}
+
+/* A comment starts at a ; or # that follows white space and is not inside quotes. */
+static struct str without_comment(struct str value)
+{
+    char quote = '\0';
+    for (size_t i = 0; i < value.len; i++) {
+        char c = value.ptr[i];
+        bool follows_space = i && isspace((unsigned char)value.ptr[i - 1]);
+        if (quote) {
+            i += c == '\\';
+            quote = c == quote ? '\0' : quote;
+        } else if ((c == '"' || c == '\'') && (!i || follows_space || value.ptr[i - 1] == '=')) {
+            quote = c;
+        } else if ((c == ';' || c == '#') && (!i || follows_space)) {
+            return str_trim(str_head(value, i));
+        }
+    }
+    return value;
+}
+
+static struct str without_quotes(struct str value)
+{
+    bool is_quoted = value.len >= 2 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
+                     value.ptr[value.len - 1] == value.ptr[0];
+    return is_quoted ? (struct str){value.ptr + 1, value.len - 2} : value;
+}
+
+static const char *set_key(struct parser *parser, const char *section, const char *name,
+                           struct str value)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!str_is_nocase(str_trim(str_from(section)), keys[i].section) ||
+            !str_is_nocase(str_from(name), keys[i].name)) {
+            continue;
+        }
+        if (parser->seen & (1U << i)) {
+            return arena_printf(parser->arena, "%s is set twice: keep one", name).ptr;
+        }
+        parser->seen |= 1U << i;
+        if (!value.len) {
+            return arena_printf(parser->arena, "%s has no value", name).ptr;
+        }
+        return keys[i].set(parser, value);
+    }
+    return unknown_key(parser->arena, section, name);
+}
+
+static int on_key(void *context, const char *section, const char *name, const char *value)
+{
+    struct parser *parser = context;
+    parser->problem =
+        set_key(parser, section, name, without_quotes(without_comment(str_from(value))));
+    return !parser->problem;
+}
+
+static const char *parse_keys(struct parser *parser, struct str text)
+{
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false;
+    ini_stop_on_first_error = true;
+    ini_max_line = CONFIG_MAX_BYTES + 3;
+
+    int line = ini_parse_string(arena_copy(parser->arena, text).ptr, on_key, parser);
+    if (!line) {
+        return NULL;
+    }
+    return arena_printf(parser->arena, "%s:%d: %s", parser->config->path, line,
+                        parser->problem ? parser->problem : "expected [section] or key = value")
+        .ptr;
+}
+
+static const char *text_problem(struct str text)
+{
+    if (text.len > CONFIG_MAX_BYTES) {
+        return "it is larger than 64 KiB";
+    }
+    if (memchr(text.ptr, '\0', text.len)) {
+        return "it is UTF-16 or binary: save it as UTF-8";
+    }
+    if (str_find(text, STR("\r")) && !str_find(text, STR("\n"))) {
+        return "its lines end in CR alone: save it with LF or CRLF";
+    }
+    return NULL;
+}
+
+static struct str folder_of(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct str folder = {path, slash ? (size_t)(slash + 1 - path) : 0};
+    char *current = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    if (current) {
+        folder = arena_printf(arena, "%s/%.*s", current, STR_FMT(folder));
+        free(current);
+    }
+    return folder;
+}
+
+const char *config_parse(struct arena *arena, const char *path, struct str text,
+                         struct config *config)
+{
+    struct parser parser = {.arena = arena, .config = config, .folder = folder_of(arena, path)};
+    *config = (struct config){
+        .path = path,
+        .socket = CONFIG_DEFAULT_SOCKET,
+        .key_file = resolve(&parser, STR("ngx-mcp.key")),
+        .workers = DEFAULT_WORKERS,
+    };
+    const char *problem = text_problem(text);
+    if (problem) {
+        return arena_printf(arena, "%s: %s", path, problem).ptr;
+    }
+    problem = parse_keys(&parser, text);
+    if (!problem && !config->database_url) {
+        return arena_printf(arena, "%s: add url = postgresql://... under [database]", path).ptr;
+    }
+    return problem;
+}
+
+const char *config_load(struct arena *arena, const char *path, struct config *config)
+{
+    char *text = arena_alloc(arena, CONFIG_MAX_BYTES + 1);
+    FILE *file = fopen(path, "re");
+    size_t len = file ? fread(text, 1, CONFIG_MAX_BYTES + 1, file) : 0;
+    int error = !file || ferror(file) ? errno : 0;
+    if (file) {
+        fclose(file);
+    }
+    if (error) {
+        return arena_printf(arena, "cannot read %s: %s%s", path, strerror(error),
+                            error == ENOENT ? "; name the file with --config or NGX_MCP_CONFIG, "
+                                              "or make it with `ngx-mcp init`"
+                                            : "")
+            .ptr;
+    }
+    return config_parse(arena, path, (struct str){text, len}, config);
+}

@@ -1,0 +1,108 @@
+#include "cli/command.h"
+
+#include "accounts/grant.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct str command_option(const struct invocation *cli, const char *name)
+{
+    return json_text(json_first(json_get(cli->options, name)));
+}
+
+__attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const char *prefix,
+                                                             const char *format, va_list arguments)
+{
+    struct buf line = {.arena = arena_new()};
+    buf_vprintf(&line, format, arguments);
+    fprintf(stream, "%s%s\n", prefix, text_printable(line.arena, buf_str(&line)).ptr);
+    arena_free(line.arena);
+}
+
+#define PRINT_LINE(stream, prefix, format)                                                         \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        print_line(stream, prefix, format, arguments);                                             \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+void command_note(struct invocation *cli, const char *format, ...)
+{
+    (void)cli;
+    PRINT_LINE(stderr, "", format);
+}
+
+int command_fail(struct invocation *cli, const char *format, ...)
+{
+    (void)cli;
+    PRINT_LINE(stderr, "ngx-mcp: ", format);
+    return EXIT_FAILURE;
+}
+
+int command_misuse(struct invocation *cli, const char *format, ...)
+{
+    PRINT_LINE(stderr, "ngx-mcp: ", format);
+    fprintf(stderr, "See `ngx-mcp %s%s--help`.\n", cli->command ? cli->command->name : "",
+            cli->command ? " " : "");
+    return EXIT_USAGE;
+}
+
+int command_report(struct invocation *cli, const struct json *record, const char *format, ...)
+{
+    if (cli->wants_json) {
+        output_json(cli->arena, record);
+    } else {
+        PRINT_LINE(stdout, "", format);
+    }
+    return EXIT_SUCCESS;
+}
+
+bool command_check(struct invocation *cli, const char *problem)
+{
+    if (cli->db->failure) {
+        command_fail(cli, "Postgres: %s", cli->db->message);
+        return false;
+    }
+    if (problem) {
+        command_fail(cli, "%s", problem);
+    }
+    return !problem;
+}
+
+bool command_commit(struct invocation *cli, const char *problem)
+{
+    if (problem) {
+        db_rollback(cli->db);
+    } else {
+        db_commit(cli->db);
+    }
+    return command_check(cli, problem);
+}
+
+bool command_commit_revocation(struct invocation *cli, const char *problem)
+{
+    if (!command_commit(cli, problem)) {
+        return false;
+    }
+    if (!revocation_await(cli->db)) {
+        command_fail(cli, "the change is saved, but not every node has confirmed it: Postgres: %s",
+                     cli->db->message);
+        return false;
+    }
+    return true;
+}
+
+bool command_load_config(struct invocation *cli)
+{
+    return command_check(cli, config_load(cli->arena, cli->config.path, &cli->config));
+}
+
+bool command_connect(struct invocation *cli)
+{
+    cli->db->url = cli->config.database_url;
+    db_use(cli->db, cli->arena);
+    return command_check(cli, NULL);
+}

@@ -1,0 +1,13 @@
+/* --help, from the commands' declarations. */
+#pragma once
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+/* The options that every command takes, ending in a nameless one. */
+extern const struct command_option common_options[];
+
+void help_command(struct arena *arena, const struct command *command);
+/* Lists the commands whose names begin with `group`; the array ends in NULL. */
+void help_overview(FILE *stream, const struct command *const *commands, const char *group);

@@ -1,0 +1,77 @@
+#include "cli/when.h"
+
+#include <ctype.h>
+#include <time.h>
+
+#define MICROSECONDS 1000000
+
+bool when_parse_duration(struct str text, int64_t *seconds)
+{
+    static const struct {
+        char letter;
+        int64_t seconds;
+    } units[] = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 604800}};
+
+    int64_t count = 0;
+    if (!text.len || !str_to_int(str_head(text, text.len - 1), &count) || count < 1) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text.ptr[text.len - 1] == units[i].letter &&
+            count <= WHEN_MAX_SECONDS / units[i].seconds) {
+            *seconds = count * units[i].seconds;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Each of these returns what follows the part that it read, which may be nothing. */
+static const char *read_optional(const char *text, const char *format, struct tm *time)
+{
+    struct tm read = *time;
+    const char *rest = strptime(text, format, &read);
+    if (!rest) {
+        return text;
+    }
+    *time = read;
+    return rest;
+}
+
+static const char *read_fraction(const char *text, int64_t *microseconds)
+{
+    if (text[0] != '.' || !isdigit((unsigned char)text[1])) {
+        return text;
+    }
+    for (int64_t weight = MICROSECONDS / 10; isdigit((unsigned char)*++text); weight /= 10) {
+        *microseconds += (*text - '0') * weight;
+    }
+    return text;
+}
+
+bool when_parse_moment(const char *text, int64_t now_us, int64_t *unix_us)
+{
+    int64_t seconds = 0;
+    if (when_parse_duration(str_from(text), &seconds)) {
+        *unix_us = now_us - seconds * MICROSECONDS;
+        return true;
+    }
+    struct tm time = {0};
+    int64_t fraction = 0;
+    const char *rest = strptime(text, "%Y-%m-%d", &time);
+    if (rest && (*rest == 'T' || *rest == ' ')) {
+        rest = strptime(rest + 1, "%H:%M", &time);
+        if (rest) {
+            rest = read_fraction(read_optional(rest, ":%S", &time), &fraction);
+            rest = read_optional(rest, "%z", &time);
+        }
+    }
+    if (!rest || *rest || time.tm_year < 70) {
+        return false;
+    }
+    int day = time.tm_mday;
+    long offset = time.tm_gmtoff;
+    *unix_us = (timegm(&time) - offset) * MICROSECONDS + fraction;
+    /* timegm() carries 30 February into March. */
+    return time.tm_mday == day;
+}
