@@ -8,6 +8,7 @@
 
 #define NGX_HTTP_MCP_MIN_CALLS 256
 #define NGX_HTTP_MCP_MAX_CALLS (256 * 1024)
+#define NGX_HTTP_MCP_MAX_QUEUE ((size_t) 64 * 1024 * 1024)
 
 
 static ngx_int_t
@@ -38,7 +39,7 @@ ngx_http_mcp_calls_grow(ngx_http_mcp_calls_t *calls)
 }
 
 
-ngx_int_t
+static ngx_int_t
 ngx_http_mcp_calls_add(ngx_http_mcp_calls_t *calls, ngx_http_mcp_call_t *call)
 {
     ngx_http_mcp_slot_t *slot;
@@ -77,7 +78,7 @@ ngx_http_mcp_calls_find(ngx_http_mcp_calls_t *calls, uint64_t id)
 }
 
 
-void
+static void
 ngx_http_mcp_calls_remove(ngx_http_mcp_calls_t *calls,
                           ngx_http_mcp_call_t  *call)
 {
@@ -107,4 +108,74 @@ ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls)
             call->handler(call, NULL);
         }
     }
+}
+
+
+u_char *
+ngx_http_mcp_link_call(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
+                       struct wire_frame *frame)
+{
+    u_char *end;
+
+    if (ngx_http_mcp_link_open(link) != NGX_OK) {
+        return NULL;
+    }
+
+    if (ngx_http_mcp_buffer_len(&link->out) > NGX_HTTP_MCP_MAX_QUEUE
+        || ngx_http_mcp_calls_add(&link->calls, call) != NGX_OK)
+    {
+        ngx_http_mcp_link_complain(link, "is overloaded", 0);
+        return NULL;
+    }
+
+    /* while a call is open, the link's timer keeps a quitting worker alive */
+    link->connection->read->cancelable = 0;
+
+    frame->id = call->id;
+
+    end = ngx_http_mcp_link_queue(link, frame);
+    if (end == NULL) {
+        ngx_http_mcp_link_finish(link, call);
+    }
+
+    return end;
+}
+
+
+void
+ngx_http_mcp_link_retract(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
+                          struct wire_frame *frame)
+{
+    link->out.last -= wire_size(frame);
+
+    ngx_http_mcp_link_finish(link, call);
+}
+
+
+void
+ngx_http_mcp_link_finish(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
+{
+    if (call->id == 0) {
+        return;
+    }
+
+    ngx_http_mcp_calls_remove(&link->calls, call);
+
+    if (link->connection) {
+        link->connection->read->cancelable = (link->calls.open == 0);
+    }
+}
+
+
+void
+ngx_http_mcp_link_cancel(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
+{
+    if (call->id && link->connection) {
+        struct wire_frame frame = { .type = WIRE_CANCEL, .id = call->id };
+
+        /* if this fails, the engine's answer is ignored all the same */
+        (void) ngx_http_mcp_link_queue(link, &frame);
+    }
+
+    ngx_http_mcp_link_finish(link, call);
 }

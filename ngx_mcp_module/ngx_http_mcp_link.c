@@ -9,7 +9,6 @@
 #define NGX_HTTP_MCP_SILENCE        ((ngx_msec_t) 10 * WIRE_HEARTBEAT_MS)
 #define NGX_HTTP_MCP_RETRY          250 /* ms */
 #define NGX_HTTP_MCP_COMPLAIN_EVERY 60  /* s */
-#define NGX_HTTP_MCP_MAX_QUEUE      ((size_t) 64 * 1024 * 1024)
 #define NGX_HTTP_MCP_MIN_READ       ((size_t) 64 * 1024)
 
 
@@ -18,7 +17,7 @@ static const char ngx_http_mcp_hung_up[] = "closed the connection";
 static const char ngx_http_mcp_malformed[] = "sent a malformed frame";
 
 
-static void
+void
 ngx_http_mcp_link_complain(ngx_http_mcp_link_t *link, const char *complaint,
                            ngx_err_t err)
 {
@@ -73,7 +72,7 @@ ngx_http_mcp_link_drop(ngx_http_mcp_link_t *link, const char *complaint)
 }
 
 
-static u_char *
+u_char *
 ngx_http_mcp_link_queue(ngx_http_mcp_link_t *link, struct wire_frame *frame)
 {
     size_t       size;
@@ -347,7 +346,7 @@ ngx_http_mcp_link_connect(ngx_http_mcp_link_t *link)
 }
 
 
-static ngx_int_t
+ngx_int_t
 ngx_http_mcp_link_open(ngx_http_mcp_link_t *link)
 {
     ngx_connection_t *c;
@@ -409,74 +408,4 @@ ngx_http_mcp_link_start(ngx_http_mcp_link_t *link, ngx_log_t *log)
     link->retry.cancelable = 1;
 
     ngx_add_timer(&link->retry, 0);
-}
-
-
-u_char *
-ngx_http_mcp_link_call(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
-                       struct wire_frame *frame)
-{
-    u_char *end;
-
-    if (ngx_http_mcp_link_open(link) != NGX_OK) {
-        return NULL;
-    }
-
-    if (ngx_http_mcp_buffer_len(&link->out) > NGX_HTTP_MCP_MAX_QUEUE
-        || ngx_http_mcp_calls_add(&link->calls, call) != NGX_OK)
-    {
-        ngx_http_mcp_link_complain(link, "is overloaded", 0);
-        return NULL;
-    }
-
-    /* while a call is open, the link's timer keeps a quitting worker alive */
-    link->connection->read->cancelable = 0;
-
-    frame->id = call->id;
-
-    end = ngx_http_mcp_link_queue(link, frame);
-    if (end == NULL) {
-        ngx_http_mcp_link_finish(link, call);
-    }
-
-    return end;
-}
-
-
-void
-ngx_http_mcp_link_retract(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
-                          struct wire_frame *frame)
-{
-    link->out.last -= wire_size(frame);
-
-    ngx_http_mcp_link_finish(link, call);
-}
-
-
-void
-ngx_http_mcp_link_finish(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
-{
-    if (call->id == 0) {
-        return;
-    }
-
-    ngx_http_mcp_calls_remove(&link->calls, call);
-
-    if (link->connection) {
-        link->connection->read->cancelable = (link->calls.open == 0);
-    }
-}
-
-
-void
-ngx_http_mcp_link_cancel(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
-{
-    if (call->id && link->connection) {
-        struct wire_frame frame = { .type = WIRE_CANCEL, .id = call->id };
-
-        /* if this fails, the engine's answer is ignored all the same */
-        (void) ngx_http_mcp_link_queue(link, &frame);
-    }
-
-    ngx_http_mcp_link_finish(link, call);
 }

@@ -74,8 +74,15 @@ typedef struct {
 } ngx_http_mcp_link_t;
 
 
-void ngx_http_mcp_link_start(ngx_http_mcp_link_t *link, ngx_log_t *log);
-void ngx_http_mcp_link_close(ngx_http_mcp_link_t *link);
+void      ngx_http_mcp_link_start(ngx_http_mcp_link_t *link, ngx_log_t *log);
+void      ngx_http_mcp_link_close(ngx_http_mcp_link_t *link);
+ngx_int_t ngx_http_mcp_link_open(ngx_http_mcp_link_t *link);
+u_char   *ngx_http_mcp_link_queue(ngx_http_mcp_link_t *link,
+                                  struct wire_frame   *frame);
+
+/* Logs the same complaint at most once a minute. */
+void ngx_http_mcp_link_complain(ngx_http_mcp_link_t *link,
+                                const char *complaint, ngx_err_t err);
 
 /*
  * Opens a call and queues its first frame. Returns the end of the encoded
@@ -95,12 +102,8 @@ void ngx_http_mcp_link_finish(ngx_http_mcp_link_t *link,
 void ngx_http_mcp_link_cancel(ngx_http_mcp_link_t *link,
                               ngx_http_mcp_call_t *call);
 
-ngx_int_t            ngx_http_mcp_calls_add(ngx_http_mcp_calls_t *calls,
-                                            ngx_http_mcp_call_t  *call);
 ngx_http_mcp_call_t *ngx_http_mcp_calls_find(ngx_http_mcp_calls_t *calls,
                                              uint64_t              id);
-void                 ngx_http_mcp_calls_remove(ngx_http_mcp_calls_t *calls,
-                                               ngx_http_mcp_call_t  *call);
 void                 ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls);
 
 /* Makes room for len more bytes, and returns where they go. */
