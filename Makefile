@@ -1,7 +1,9 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto -D_FORTIFY_SOURCE=2
 NGINX_SRC ?= /usr/share/nginx/src
+ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc) --no-print-directory
+endif
 
 LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c yaml-0.1 liburiparser
 MIGRATIONS := $(sort $(wildcard sql/*.sql))
