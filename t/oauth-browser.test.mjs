@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { EventEmitter, once } from 'node:events';
 import { after, afterEach, before, beforeEach, describe, test } from 'node:test';
 import { launchBrowser, startStack } from './lib/harness.mjs';
 import { addApp, decideOn, signInOn, startCallback, startFlow } from './lib/oauth.mjs';
@@ -76,6 +77,24 @@ describe('the pages in Chromium', () => {
             assert.equal(answer.get('state'), flow.query.state);
             assert.equal((await flow.exchange(answer.get('code'))).status, 200);
         }
+    });
+
+    test('a double click on Allow still reaches a slow app', async (t) => {
+        const visits = new EventEmitter();
+        const slow = await startCallback((request, response) => visits.emit('visit', response));
+        t.after(slow.close);
+        const page = await consentPage(startFlow(stack, app, { redirect_uri: slow.url }));
+        const allow = page.getByRole('button', { name: 'Allow' });
+        await allow.hover();
+        const visit = once(visits, 'visit');
+        await page.mouse.down();
+        await page.mouse.up();
+        const [response] = await visit;
+        await page.mouse.down({ clickCount: 2 });
+        await page.mouse.up({ clickCount: 2 });
+        response.end('Connected');
+        await page.waitForURL((url) => url.pathname !== '/oauth/authorize');
+        assert.ok(page.url().startsWith(`${slow.url}?code=`), page.url());
     });
 
     test('switching account keeps the request', async () => {

@@ -186,7 +186,7 @@ describe('signing in', () => {
         await owner.submit(await owner.get(flow.path), 'sign-out');
         await attempt(owner, wrong());
         await attempt(new Visitor(stack), wrong());
-        await Promise.all(['pair', 'account', 'address'].map((name) => setCount(name, 1000)));
+        await stack.sql('UPDATE throttles SET count = 1000');
         assert.equal((await attempt(new Visitor(stack), user)).status, 429);
         await setCount('browser', 10);
         assert.equal((await attempt(owner, user)).status, 429);
@@ -210,9 +210,10 @@ describe('signing in', () => {
     });
 
     test('a stranger who only looks stores nothing', async () => {
-        const tables = ['browser_sessions', 'authorization_requests', 'throttles'];
         const sizes = () =>
-            Promise.all(tables.map(async (name) => (await stack.sql(`TABLE ${name}`)).length));
+            stack.sql(`SELECT (SELECT count(*) FROM browser_sessions) AS sessions,
+                              (SELECT count(*) FROM authorization_requests) AS requests,
+                              (SELECT count(*) FROM throttles) AS throttles`);
         const was = await sizes();
         assert.equal((await stack.http(flow.path)).status, 200);
         assert.deepEqual(await sizes(), was);
