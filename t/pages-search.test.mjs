@@ -42,6 +42,14 @@ test('identifiers, accents and Japanese are found', async () => {
     }
 });
 
+test('a whole identifier outranks its parts', async () => {
+    const { search } = await addWiki(stack, {
+        'parts.md': 'The code and the verifier. More code, another verifier.',
+        'whole.md': 'Send the code_verifier.',
+    });
+    assert.deepEqual(pathsOf((await search('code_verifier')).results), ['whole', 'parts']);
+});
+
 test('a title outranks a mention, and `under` narrows the search', async () => {
     assert.equal(await best('backup'), 'guides/backup');
     assert.equal(await best('backup', { under: 'reference' }), 'reference/faq');

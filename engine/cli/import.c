@@ -2,7 +2,7 @@
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/import_text.h"
 #include "cli/import_tree.h"
 #include "tools/pages/store.h"

@@ -6,21 +6,37 @@
 #include <utf8proc.h>
 
 #define WORD_MAX_BYTES 100
+#define FIRST_CJK 0x2e80
 
 EMBED(index_page_sql, "engine/tools/pages/index_page.sql");
 EMBED(index_search_sql, "engine/tools/pages/index_search.sql");
 
 struct words {
     struct buf text;
-    size_t word_start;
+    struct buf identifier; /* the letters so far of code_verifier, without what joins them */
+    size_t word_len;
+    size_t parts;
 };
 
 static void end_word(struct words *words)
 {
-    if (words->text.len > words->word_start) {
+    if (words->word_len) {
         buf_putc(&words->text, ' ');
-        words->word_start = words->text.len;
+        words->word_len = 0;
+        words->parts++;
     }
+}
+
+/* An identifier counts as each of its parts and, far more telling, as one word. */
+static void end_identifier(struct words *words)
+{
+    end_word(words);
+    if (words->parts > 1 && words->identifier.len <= WORD_MAX_BYTES) {
+        buf_add(&words->text, buf_str(&words->identifier));
+        buf_putc(&words->text, ' ');
+    }
+    words->identifier.len = 0;
+    words->parts = 0;
 }
 
 static bool is_letter_or_digit(int32_t c)
@@ -30,29 +46,40 @@ static bool is_letter_or_digit(int32_t c)
            category == UTF8PROC_CATEGORY_ND;
 }
 
+static void add_letter(struct words *words, int32_t c)
+{
+    uint8_t bytes[4];
+    struct str letter = {(const char *)bytes, (size_t)utf8proc_encode_char(c, bytes)};
+    if (words->word_len < WORD_MAX_BYTES) {
+        buf_add(&words->text, letter);
+        buf_add(&words->identifier, letter);
+        words->word_len += letter.len;
+    }
+}
+
 static void add_character(struct words *words, int32_t c)
 {
-    /* Wide scripts put no spaces between words, so each character stands alone. */
-    bool is_wide = utf8proc_charwidth(c) == 2;
-    if (is_wide || !is_letter_or_digit(c)) {
+    if (c == '_' || c == '-' || c == '/' || c == '.') {
         end_word(words);
-    }
-    if (is_letter_or_digit(c) && words->text.len - words->word_start < WORD_MAX_BYTES) {
-        uint8_t *room = (uint8_t *)buf_reserve(&words->text, 4);
-        words->text.len += (size_t)utf8proc_encode_char(c, room);
-    }
-    if (is_wide) {
-        end_word(words);
+    } else if (!is_letter_or_digit(c)) {
+        end_identifier(words);
+    } else if (c >= FIRST_CJK && utf8proc_charwidth(c) == 2) {
+        /* Chinese and Japanese put no spaces between words, so each character stands alone. */
+        end_identifier(words);
+        add_letter(words, c);
+        end_identifier(words);
+    } else {
+        add_letter(words, c);
     }
 }
 
 /*
  * Bare words, without case or accents. Postgres's own parser would drop what looks like a tag and
- * keep tools/list as one word, and what it makes of other scripts depends on the locale.
+ * keep tools/list only whole, and what it makes of other scripts depends on the locale.
  */
 static struct db_value words_of(struct arena *arena, struct str text)
 {
-    struct words words = {.text = {.arena = arena}};
+    struct words words = {.text = {.arena = arena}, .identifier = {.arena = arena}};
     while (text.len) {
         int32_t c;
         int32_t folded[32]; /* the longest decomposition has 18 */
@@ -65,6 +92,7 @@ static struct db_value words_of(struct arena *arena, struct str text)
         }
         text = str_skip(text, (size_t)len);
     }
+    end_identifier(&words);
     return db_text(buf_str(&words.text));
 }
 

@@ -15,8 +15,8 @@ struct reader {
     struct arena *arena;
     struct str source;
     struct str markdown; /* the source as md4c gets it */
-    size_t offset; /* of the Markdown in the body */
-    int depth;     /* of blocks; the document is one */
+    size_t offset;       /* of the Markdown in the body */
+    int depth;           /* of blocks; the document is one */
     bool in_heading;
     const char *first_text;
     struct buf text;
