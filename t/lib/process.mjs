@@ -126,8 +126,9 @@ export class Daemon {
             return;
         }
         this.#expected = expected;
-        child.kill(signal);
+        // In this order: a late SIGCONT can cancel the stop that LeakSanitizer waits for at exit.
         child.kill('SIGCONT');
+        child.kill(signal);
         const overdue = setTimeout(() => child.kill('SIGKILL'), 30_000);
         await this.#exit;
         clearTimeout(overdue);
