@@ -35,7 +35,7 @@ static int run_create(struct invocation *cli)
                      STR_FMT(request.user.email));
     }
     if (!cli->wants_json) {
-        command_note(cli, "Token %.*s works at %.*s until %.*s. It is shown only now:",
+        command_note(cli, "Token %.*s is for %.*s until %.*s. It is shown only now:",
                      FIELD(record, "id"), FIELD(record, "resource"), FIELD(record, "expires_at"));
     }
     return command_report(cli, record, "%.*s", FIELD(record, "token"));

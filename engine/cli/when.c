@@ -62,7 +62,8 @@ bool when_parse_moment(const char *text, int64_t now_us, int64_t *unix_us)
     if (rest && (*rest == 'T' || *rest == ' ')) {
         rest = strptime(rest + 1, "%H:%M", &time);
         if (rest) {
-            rest = read_fraction(read_optional(rest, ":%S", &time), &fraction);
+            const char *after_seconds = read_optional(rest, ":%S", &time);
+            rest = after_seconds == rest ? rest : read_fraction(after_seconds, &fraction);
             rest = read_optional(rest, "%z", &time);
         }
     }
