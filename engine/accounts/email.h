@@ -2,6 +2,5 @@
 
 #include "base/arena.h"
 
-/* The form in which addresses are stored and compared: trimmed, case-folded, NFC. Absent if the
- * text is not an address. */
+/* As addresses are stored and compared: trimmed, case-folded, NFC. Absent if it is no address. */
 struct str email_normalise(struct arena *arena, struct str text);

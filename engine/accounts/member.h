@@ -4,7 +4,7 @@
 #include "accounts/scope.h"
 #include "accounts/workspace.h"
 
-/* Objects unless the person is a member. */
+/* A problem unless the person is a member. */
 const char *member_check(struct db *db, const struct workspace_name *workspace,
                          const struct user *user);
 
@@ -19,7 +19,7 @@ const char *member_remove(struct db *db, const struct workspace_name *workspace,
  * person does; absent if there are none. A nil id looks in every workspace.
  */
 struct str member_sole_ownerships(struct db *db, struct uuid workspace, const struct user *user);
-/* Objects if there are any. The answer holds until the transaction ends. */
+/* A problem if there are any. The answer holds until the transaction ends. */
 const char *member_check_other_owner(struct db *db, struct uuid workspace, const struct user *user);
 
 /* {id, email, role, disabled} */

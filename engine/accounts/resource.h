@@ -7,4 +7,4 @@
  * As the module spells it: lower-case scheme and host, and no default port. Absent unless it is an
  * http or https URL with a host, and with no user, query or fragment.
  */
-struct str resource_canonical(struct arena *arena, struct str url);
+struct str resource_canonical(struct arena *arena, struct str text);

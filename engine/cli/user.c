@@ -77,7 +77,8 @@ const struct command user_password_command = {
     .name = "user password",
     .operands = {"EMAIL"},
     .summary = "Give a person a new password.",
-    .details = PASSWORD_DETAILS "Connected apps stay connected; `user disable` cuts them off.\n",
+    .details = PASSWORD_DETAILS
+    "Their browsers are signed out. Apps stay connected; `user disable` cuts them off.\n",
     .options = {PASSWORD_OPTION},
     .run = run_password,
 };

@@ -18,7 +18,7 @@ TEST(an_unknown_scope_grants_nothing)
     struct str unknown;
     assert_int_equal(scopes_parse(STR(" mcp:read  MCP:WRITE mcp:admin2 files.move "), &unknown),
                      SCOPE_READ | SCOPE_FILES_MOVE);
-    assert_true(str_is(unknown, "MCP:WRITE"));
+    assert_str(unknown, "MCP:WRITE");
     assert_int_equal(scopes_parse(STR_NONE, NULL), 0);
 }
 
@@ -49,7 +49,7 @@ TEST(spellings_of_an_address_become_one)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct str email = email_normalise(arena, str_from(cases[i][0]));
-        assert_true(str_is(email, cases[i][1]));
+        assert_str(email, cases[i][1]);
         assert_true(str_eq(email_normalise(arena, email), email));
     }
 }
@@ -108,7 +108,7 @@ TEST(a_resource_has_one_spelling)
         {"https://example.com", "https://example.com/"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_true(str_is(resource_canonical(arena, str_from(cases[i][0])), cases[i][1]));
+        assert_str(resource_canonical(arena, str_from(cases[i][0])), cases[i][1]);
     }
 }
 
@@ -132,3 +132,10 @@ TEST(what_can_be_no_endpoint_is_absent)
         assert_null(resource_canonical(arena, str_from(cases[i])).ptr);
     }
 }
+
+RUN(CASE(every_set_of_scopes_survives_its_text), CASE(an_unknown_scope_grants_nothing),
+    CASE(only_the_mcp_scopes_imply_others), CASE(roles_survive_their_names),
+    CASE(spellings_of_an_address_become_one), CASE(what_is_no_address_is_absent),
+    CASE(a_password_matches_in_any_unicode_form_and_nothing_else_does),
+    CASE(a_password_is_measured_in_characters), CASE(a_resource_has_one_spelling),
+    CASE(what_can_be_no_endpoint_is_absent))

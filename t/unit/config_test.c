@@ -75,3 +75,6 @@ TEST(a_fault_is_named_with_its_line_and_without_the_password)
         assert_null(str_find(problem, STR("hunter")));
     }
 }
+
+RUN(CASE(only_the_url_is_required), CASE(a_file_is_read_as_people_save_it),
+    CASE(a_url_comes_through_whole), CASE(a_fault_is_named_with_its_line_and_without_the_password))

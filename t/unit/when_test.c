@@ -52,3 +52,7 @@ TEST(an_impossible_or_ambiguous_moment_is_refused)
         assert_false(when_parse_moment(wrong[i], 0, &(int64_t){0}));
     }
 }
+
+RUN(CASE(a_duration_needs_a_unit_and_has_a_limit),
+    CASE(a_moment_is_a_duration_ago_a_date_or_a_time),
+    CASE(an_impossible_or_ambiguous_moment_is_refused))
