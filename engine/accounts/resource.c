@@ -1,6 +1,6 @@
 #include "accounts/resource.h"
 
-#include "web/url.h"
+#include "base/url.h"
 
 struct str resource_canonical(struct arena *arena, struct str text)
 {

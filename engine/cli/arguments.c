@@ -11,7 +11,7 @@
 #define FIRST_OPTION 256
 
 struct parser {
-    struct invocation *cli;
+    struct cli *cli;
     const struct command *const *commands;
     const char *group; /* "" or, say, "user " */
     size_t operand_count;
@@ -31,8 +31,7 @@ static void offer(struct parser *parser, const struct command_option *option)
     }
 }
 
-static int take_option(struct invocation *cli, const struct command_option *option,
-                       const char *value)
+static int take_option(struct cli *cli, const struct command_option *option, const char *value)
 {
     struct json *values = json_get(cli->options, option->name);
     if (values && option->value && !option->repeats) {
@@ -47,7 +46,7 @@ static int take_option(struct invocation *cli, const struct command_option *opti
 
 static int take_command_word(struct parser *parser, const char *word)
 {
-    struct invocation *cli = parser->cli;
+    struct cli *cli = parser->cli;
     struct str name = arena_printf(cli->arena, "%s%s", parser->group, word);
     const char *group = arena_printf(cli->arena, "%s ", name.ptr).ptr;
     if (str_is(name, "help")) {
@@ -69,7 +68,7 @@ static int take_command_word(struct parser *parser, const char *word)
 
 static int take_word(struct parser *parser, const char *word)
 {
-    struct invocation *cli = parser->cli;
+    struct cli *cli = parser->cli;
     if (!cli->command) {
         return take_command_word(parser, word);
     }
@@ -95,8 +94,8 @@ static int refuse_option(struct parser *parser, const char *argument)
                           argument);
 }
 
-int arguments_parse(struct invocation *cli, const struct command *const *commands, int argc,
-                    char **argv, const char **group)
+int arguments_parse(struct cli *cli, const struct command *const *commands, int argc, char **argv,
+                    const char **group)
 {
     struct parser parser = {.cli = cli, .commands = commands, .group = ""};
     offer(&parser, common_options);
@@ -122,7 +121,7 @@ int arguments_parse(struct invocation *cli, const struct command *const *command
     return status;
 }
 
-int arguments_check(struct invocation *cli)
+int arguments_check(struct cli *cli)
 {
     const struct command *command = cli->command;
     for (size_t i = 0; i < COMMAND_MAX_OPERANDS && command->operands[i]; i++) {

@@ -8,7 +8,7 @@
  * Fills in the invocation's command, operands and options. `commands` ends in NULL. If the words
  * name no command, *group has those that were understood. Returns EXIT_SUCCESS or EXIT_USAGE.
  */
-int arguments_parse(struct invocation *cli, const struct command *const *commands, int argc,
-                    char **argv, const char **group);
+int arguments_parse(struct cli *cli, const struct command *const *commands, int argc, char **argv,
+                    const char **group);
 /* Whether all that the command requires was given. Returns EXIT_SUCCESS or EXIT_USAGE. */
-int arguments_check(struct invocation *cli);
+int arguments_check(struct cli *cli);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct str command_option(const struct invocation *cli, const char *name)
+struct str command_option(const struct cli *cli, const char *name)
 {
     return json_text(json_first(json_get(cli->options, name)));
 }
@@ -29,20 +29,20 @@ __attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const
         va_end(arguments);                                                                         \
     } while (0)
 
-void command_note(struct invocation *cli, const char *format, ...)
+void command_note(struct cli *cli, const char *format, ...)
 {
     (void)cli;
     PRINT_LINE(stderr, "", format);
 }
 
-int command_fail(struct invocation *cli, const char *format, ...)
+int command_fail(struct cli *cli, const char *format, ...)
 {
     (void)cli;
     PRINT_LINE(stderr, "ngx-mcp: ", format);
     return EXIT_FAILURE;
 }
 
-int command_misuse(struct invocation *cli, const char *format, ...)
+int command_misuse(struct cli *cli, const char *format, ...)
 {
     PRINT_LINE(stderr, "ngx-mcp: ", format);
     fprintf(stderr, "See `ngx-mcp %s%s--help`.\n", cli->command ? cli->command->name : "",
@@ -50,7 +50,7 @@ int command_misuse(struct invocation *cli, const char *format, ...)
     return EXIT_USAGE;
 }
 
-int command_report(struct invocation *cli, const struct json *record, const char *format, ...)
+int command_report(struct cli *cli, const struct json *record, const char *format, ...)
 {
     if (cli->wants_json) {
         output_json(cli->arena, record);
@@ -60,7 +60,7 @@ int command_report(struct invocation *cli, const struct json *record, const char
     return EXIT_SUCCESS;
 }
 
-bool command_check(struct invocation *cli, const char *problem)
+bool command_check(struct cli *cli, const char *problem)
 {
     if (cli->db->failure) {
         command_fail(cli, "Postgres: %s", cli->db->message);
@@ -72,7 +72,7 @@ bool command_check(struct invocation *cli, const char *problem)
     return !problem;
 }
 
-bool command_commit(struct invocation *cli, const char *problem)
+bool command_commit(struct cli *cli, const char *problem)
 {
     if (problem) {
         db_rollback(cli->db);
@@ -82,7 +82,7 @@ bool command_commit(struct invocation *cli, const char *problem)
     return command_check(cli, problem);
 }
 
-bool command_commit_revocation(struct invocation *cli, const char *problem)
+bool command_commit_revocation(struct cli *cli, const char *problem)
 {
     if (!command_commit(cli, problem)) {
         return false;
@@ -95,12 +95,12 @@ bool command_commit_revocation(struct invocation *cli, const char *problem)
     return true;
 }
 
-bool command_load_config(struct invocation *cli)
+bool command_load_config(struct cli *cli)
 {
     return command_check(cli, config_load(cli->arena, cli->config.path, &cli->config));
 }
 
-bool command_connect(struct invocation *cli)
+bool command_connect(struct cli *cli)
 {
     cli->db->url = cli->config.database_url;
     db_use(cli->db, cli->arena);

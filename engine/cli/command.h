@@ -26,7 +26,7 @@ enum command_needs {
 };
 
 /* One run of a command. */
-struct invocation {
+struct cli {
     struct arena *arena;
     const struct command *command;
     struct config config;
@@ -43,34 +43,31 @@ struct command {
     const char *details;                                    /* whole lines for --help, or NULL */
     struct command_option options[COMMAND_MAX_OPTIONS + 1]; /* its own; the last stays empty */
     enum command_needs needs;
-    int (*run)(struct invocation *cli); /* returns the exit status */
+    int (*run)(struct cli *cli); /* returns the exit status */
 };
 
 /* Absent if the option was not given; a switch that was given is empty. It ends in a NUL. */
-struct str command_option(const struct invocation *cli, const char *name);
+struct str command_option(const struct cli *cli, const char *name);
 #define command_has(cli, name) (command_option(cli, name).ptr != NULL)
 
 /* These print a line on standard error, through text_printable(). */
-void command_note(struct invocation *cli, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void command_note(struct cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Returns EXIT_FAILURE. */
-int command_fail(struct invocation *cli, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+int command_fail(struct cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Returns EXIT_USAGE. */
-int command_misuse(struct invocation *cli, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+int command_misuse(struct cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Prints the record under --json, and otherwise the printable sentence. Returns EXIT_SUCCESS. */
-int command_report(struct invocation *cli, const struct json *record, const char *format, ...)
+int command_report(struct cli *cli, const struct json *record, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* False, after saying why, if the database has failed or `problem` is not NULL. */
-bool command_check(struct invocation *cli, const char *problem);
+bool command_check(struct cli *cli, const char *problem);
 /* The same, and it ends the transaction: a commit if all is well, else a rollback. */
-bool command_commit(struct invocation *cli, const char *problem);
+bool command_commit(struct cli *cli, const char *problem);
 /* The same for a change that takes rights away: it returns once no node honours them. */
-bool command_commit_revocation(struct invocation *cli, const char *problem);
+bool command_commit_revocation(struct cli *cli, const char *problem);
 
 /* Both return false after saying why. */
-bool command_load_config(struct invocation *cli);
-bool command_connect(struct invocation *cli);
+bool command_load_config(struct cli *cli);
+bool command_connect(struct cli *cli);

@@ -50,7 +50,7 @@ struct verdict {
 };
 
 struct import {
-    struct invocation *cli;
+    struct cli *cli;
     struct workspace_name workspace;
     struct tree tree;
     size_t done;
@@ -198,7 +198,7 @@ static int report(struct import *import)
     return import->counts[FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run(struct invocation *cli)
+static int run(struct cli *cli)
 {
     struct import import = {
         .cli = cli,

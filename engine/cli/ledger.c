@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int read_filter(struct invocation *cli, struct activity_filter *filter)
+static int read_filter(struct cli *cli, struct activity_filter *filter)
 {
     *filter = (struct activity_filter){
         .email = command_option(cli, "user"),
@@ -45,7 +45,7 @@ static void add_milliseconds(struct arena *arena, const struct json *calls)
     }
 }
 
-static void print_calls(struct invocation *cli)
+static void print_calls(struct cli *cli)
 {
     struct table table = {.columns = {
                               {.key = "at", .heading = "TIME"},
@@ -71,7 +71,7 @@ static void print_calls(struct invocation *cli)
     }
 }
 
-static int run_ledger(struct invocation *cli)
+static int run_ledger(struct cli *cli)
 {
     struct activity_filter filter;
     int status = read_filter(cli, &filter);

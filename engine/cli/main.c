@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
     &import_command,        &ledger_command,        NULL,
 };
 
-static const char *config_path(const struct invocation *cli)
+static const char *config_path(const struct cli *cli)
 {
     const char *path = command_option(cli, "config").ptr;
     if (path) {
@@ -25,7 +25,7 @@ static const char *config_path(const struct invocation *cli)
     return path && *path ? path : CONFIG_DEFAULT_PATH;
 }
 
-static bool prepare(struct invocation *cli)
+static bool prepare(struct cli *cli)
 {
     enum command_needs needs = cli->command->needs;
     cli->wants_json = command_has(cli, "json");
@@ -35,7 +35,7 @@ static bool prepare(struct invocation *cli)
            (needs > NEEDS_SCHEMA || command_check(cli, db_check_schema(cli->db)));
 }
 
-static int dispatch(struct invocation *cli, int argc, char **argv)
+static int dispatch(struct cli *cli, int argc, char **argv)
 {
     const char *group = NULL;
     if (arguments_parse(cli, commands, argc, argv, &group) != EXIT_SUCCESS) {
@@ -63,7 +63,7 @@ static int dispatch(struct invocation *cli, int argc, char **argv)
 int main(int argc, char **argv)
 {
     struct db db = {0};
-    struct invocation cli = {.arena = arena_new(), .db = &db};
+    struct cli cli = {.arena = arena_new(), .db = &db};
     int status = dispatch(&cli, argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         status = command_fail(&cli, "cannot write to standard output");

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* ROLE_NONE removes the member. */
-static int change(struct invocation *cli, enum role role)
+static int change(struct cli *cli, enum role role)
 {
     struct workspace_name workspace;
     struct user user;
@@ -31,7 +31,7 @@ static int change(struct invocation *cli, enum role role)
                           role ? role_name(role) : "member", STR_FMT(workspace.slug));
 }
 
-static int run_add(struct invocation *cli)
+static int run_add(struct cli *cli)
 {
     enum role role = role_parse(command_option(cli, "role"));
     return role ? change(cli, role) : command_misuse(cli, "--role is viewer, editor or owner");
@@ -47,7 +47,7 @@ const struct command member_add_command = {
     .run = run_add,
 };
 
-static int run_remove(struct invocation *cli)
+static int run_remove(struct cli *cli)
 {
     return change(cli, ROLE_NONE);
 }
@@ -59,7 +59,7 @@ const struct command member_remove_command = {
     .run = run_remove,
 };
 
-static int run_list(struct invocation *cli)
+static int run_list(struct cli *cli)
 {
     struct workspace_name workspace;
     if (!command_check(cli, workspace_find(cli->db, cli->operands[0], &workspace))) {

@@ -139,7 +139,7 @@ void output_records(struct arena *arena, bool as_json, struct table *table,
     }
 }
 
-int output_listing(struct invocation *cli, struct table *table, const struct json *records)
+int output_listing(struct cli *cli, struct table *table, const struct json *records)
 {
     if (!command_check(cli, NULL)) {
         return EXIT_FAILURE;

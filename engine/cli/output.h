@@ -23,4 +23,4 @@ void output_json(struct arena *arena, const struct json *record);
 void output_records(struct arena *arena, bool as_json, struct table *table,
                     const struct json *records);
 /* Prints a whole listing, unless reading it failed. Returns the exit status. */
-int output_listing(struct invocation *cli, struct table *table, const struct json *records);
+int output_listing(struct cli *cli, struct table *table, const struct json *records);

@@ -58,7 +58,7 @@ static const char *ask_twice(struct arena *arena, struct str *password)
     return problem;
 }
 
-const char *prompt_new_password(struct invocation *cli, struct new_password *password)
+const char *prompt_new_password(struct cli *cli, struct new_password *password)
 {
     *password = (struct new_password){0};
     if (tcgetattr(STDIN_FILENO, &original_terminal) == 0) {

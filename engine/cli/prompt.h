@@ -12,4 +12,4 @@ struct new_password {
  * Asks twice on a terminal. Otherwise it reads standard input under --password-stdin, or makes one
  * up. Returns NULL, or what went wrong.
  */
-const char *prompt_new_password(struct invocation *cli, struct new_password *password);
+const char *prompt_new_password(struct cli *cli, struct new_password *password);

@@ -26,7 +26,7 @@ static bool is_missing(const char *path)
 }
 
 /* Mode 600. The file appears whole or not at all, and never in place of another. */
-static bool create_private_file(struct invocation *cli, const char *path, struct str content)
+static bool create_private_file(struct cli *cli, const char *path, struct str content)
 {
     char *draft = (char *)arena_printf(cli->arena, "%s.XXXXXX", path).ptr;
     mkdir(dirname((char *)arena_copy(cli->arena, str_from(path)).ptr), 0755);
@@ -44,7 +44,7 @@ static bool create_private_file(struct invocation *cli, const char *path, struct
 }
 
 /* *new_text is set when there is no file yet. */
-static int read_settings(struct invocation *cli, struct str *new_text)
+static int read_settings(struct cli *cli, struct str *new_text)
 {
     const char *path = cli->config.path;
     struct str url = command_option(cli, "database-url");
@@ -68,7 +68,7 @@ static int read_settings(struct invocation *cli, struct str *new_text)
                         path);
 }
 
-static bool migrate(struct invocation *cli, int *applied)
+static bool migrate(struct cli *cli, int *applied)
 {
     const char *problem = db_migrate(cli->db, applied);
     if (problem) {
@@ -89,7 +89,7 @@ static void print_word(struct arena *arena, const char *word, const char *quote)
     fputs(mark, stdout);
 }
 
-static void print_next_steps(struct invocation *cli)
+static void print_next_steps(struct cli *cli)
 {
     struct str rest = EMBEDDED(init_steps);
     const char *config = strstr(rest.ptr, "{config}");
@@ -102,7 +102,7 @@ static void print_next_steps(struct invocation *cli)
     fputs(socket + strlen("{socket}"), stdout);
 }
 
-static int run_init(struct invocation *cli)
+static int run_init(struct cli *cli)
 {
     const struct config *config = &cli->config;
     struct str new_text = STR_NONE;
@@ -146,7 +146,7 @@ const struct command init_command = {
     .run = run_init,
 };
 
-static int run_serve(struct invocation *cli)
+static int run_serve(struct cli *cli)
 {
     return serve(&cli->config);
 }
@@ -158,7 +158,7 @@ const struct command serve_command = {
     .run = run_serve,
 };
 
-static int run_migrate(struct invocation *cli)
+static int run_migrate(struct cli *cli)
 {
     int applied = 0;
     if (!migrate(cli, &applied)) {

@@ -9,7 +9,7 @@
 
 #define FIELD(record, name) STR_FMT(json_text(json_get(record, name)))
 
-static int run_create(struct invocation *cli)
+static int run_create(struct cli *cli)
 {
     struct token_request request = {
         .scope = command_option(cli, "scope"),
@@ -67,7 +67,7 @@ const struct command token_create_command = {
     .run = run_create,
 };
 
-static int run_revoke(struct invocation *cli)
+static int run_revoke(struct cli *cli)
 {
     struct uuid id;
     if (!uuid_from_text(cli->operands[0], &id)) {
@@ -91,7 +91,7 @@ const struct command token_revoke_command = {
     .run = run_revoke,
 };
 
-static int run_list(struct invocation *cli)
+static int run_list(struct cli *cli)
 {
     struct user user = {0};
     struct str email = command_option(cli, "user");

@@ -14,7 +14,7 @@
         .name = "password-stdin", .help = "read the password from standard input"                  \
     }
 
-static int report(struct invocation *cli, const char *verb, const struct user *user,
+static int report(struct cli *cli, const char *verb, const struct user *user,
                   const struct new_password *password)
 {
     struct json *record = json_new(cli->arena, JSON_OBJECT);
@@ -31,12 +31,12 @@ static int report(struct invocation *cli, const char *verb, const struct user *u
     return EXIT_SUCCESS;
 }
 
-static bool find(struct invocation *cli, struct user *user)
+static bool find(struct cli *cli, struct user *user)
 {
     return command_check(cli, user_find(cli->db, cli->operands[0], user));
 }
 
-static int run_add(struct invocation *cli)
+static int run_add(struct cli *cli)
 {
     struct user user;
     struct new_password password;
@@ -59,7 +59,7 @@ const struct command user_add_command = {
     .run = run_add,
 };
 
-static int run_password(struct invocation *cli)
+static int run_password(struct cli *cli)
 {
     struct user user;
     struct new_password password;
@@ -83,7 +83,7 @@ const struct command user_password_command = {
     .run = run_password,
 };
 
-static int run_disable(struct invocation *cli)
+static int run_disable(struct cli *cli)
 {
     struct user user;
     if (!find(cli, &user)) {
@@ -109,7 +109,7 @@ const struct command user_disable_command = {
     .run = run_disable,
 };
 
-static int run_enable(struct invocation *cli)
+static int run_enable(struct cli *cli)
 {
     struct user user;
     if (!find(cli, &user)) {
@@ -127,7 +127,7 @@ const struct command user_enable_command = {
     .run = run_enable,
 };
 
-static int run_remove(struct invocation *cli)
+static int run_remove(struct cli *cli)
 {
     struct user user;
     if (!find(cli, &user)) {
@@ -148,7 +148,7 @@ const struct command user_remove_command = {
     .run = run_remove,
 };
 
-static int run_list(struct invocation *cli)
+static int run_list(struct cli *cli)
 {
     struct table table = {.columns = {
                               {.key = "email", .heading = "EMAIL"},

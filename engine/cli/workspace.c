@@ -13,7 +13,7 @@ static struct json *record_of(struct arena *arena, const struct workspace_name *
     return record;
 }
 
-static int run_add(struct invocation *cli)
+static int run_add(struct cli *cli)
 {
     struct user owner;
     struct workspace_name workspace;
@@ -39,7 +39,7 @@ const struct command workspace_add_command = {
     .run = run_add,
 };
 
-static int run_set(struct invocation *cli)
+static int run_set(struct cli *cli)
 {
     bool is_public = command_has(cli, "public");
     if (is_public == command_has(cli, "private")) {
@@ -69,7 +69,7 @@ const struct command workspace_set_command = {
     .run = run_set,
 };
 
-static int run_list(struct invocation *cli)
+static int run_list(struct cli *cli)
 {
     struct table table = {.columns = {
                               {.key = "slug", .heading = "SLUG"},

@@ -1,6 +1,6 @@
 #include "oauth/audience.h"
 
-#include "web/url.h"
+#include "base/url.h"
 
 struct str audience_asked(const struct form *form)
 {

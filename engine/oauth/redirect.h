@@ -1,7 +1,7 @@
 /* Where a browser may be sent with a code. */
 #pragma once
 
-#include "web/url.h"
+#include "base/url.h"
 
 enum redirect_kind {
     REDIRECT_REFUSED,

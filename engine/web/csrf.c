@@ -1,9 +1,9 @@
 #include "web/csrf.h"
 
 #include "base/crypto.h"
+#include "base/url.h"
 #include "web/cookie.h"
 #include "web/session.h"
-#include "web/url.h"
 
 /* Apart from the session's cookie, so that signing in leaves another tab's sign-in form valid. */
 #define VISITOR_COOKIE "csrf"

@@ -1,7 +1,7 @@
+#include "base/url.h"
 #include "web/form.h"
 #include "web/template.h"
 #include "web/throttle.h"
-#include "web/url.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
