@@ -132,6 +132,7 @@ void authorize_begin(struct web_call *call)
     } else {
         call->outcome = STR("asked for consent");
         consent_ask(call, &(struct consent_question){
+                              .action = "consent",
                               .request = store_request(call, &request),
                               .app_name = app.name,
                               .redirect_uri = request.redirect_uri,

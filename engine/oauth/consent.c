@@ -27,10 +27,11 @@ static struct json *list_workspaces(struct web_call *call)
 void consent_ask(struct web_call *call, const struct consent_question *question)
 {
     struct arena *arena = call->arena;
-    struct url target;
+    struct url target = {0};
     enum redirect_kind kind = redirect_classify(arena, question->redirect_uri, &target);
     struct json *data = json_new(arena, JSON_OBJECT);
     json_put_text(arena, data, "csrf", csrf_token(call));
+    json_put_text(arena, data, "action", str_from(question->action));
     json_put_text(arena, data, "request", uuid_to_text(arena, question->request));
     json_put_text(arena, data, "next", sign_in_return_here(call));
     json_put_text(arena, data, "email", call->session.email);

@@ -9,6 +9,7 @@
 #define CONSENT_SCOPES (SCOPE_USE | SCOPE_READ | SCOPE_WRITE)
 
 struct consent_question {
+    const char *action;  /* the route that takes the form */
     struct uuid request; /* comes back with the answer */
     struct str app_name;
     struct str redirect_uri;
