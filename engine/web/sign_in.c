@@ -160,7 +160,7 @@ void sign_in_submit(struct web_call *call)
     /* Whoever is throttled takes no place in the short queue for passwords. */
     struct attempt attempt = attempt_of(call);
     if (check_next(call) && check_limits(call, &attempt)) {
-        call->password_step = check_password;
+        web_continue(call, WEB_LANE_PASSWORDS, check_password);
     }
 }
 

@@ -7,30 +7,35 @@
 #include "web/sign_in.h"
 #include "web/throttle.h"
 
-#define THREADS 2
-#define MAX_WAITING 512
-#define MAX_WAITING_PASSWORDS 16
+static const struct db_pool_options lanes[WEB_LANE_COUNT] = {
+    [WEB_LANE_MAIN] = {.threads = 2, .max_waiting = 512},
+    [WEB_LANE_PASSWORDS] = {.threads = 1, .max_waiting = 16},
+    [WEB_LANE_OUTBOUND] = {.threads = 4, .max_waiting = 16},
+};
 
 void web_start(struct web_site *site, struct uv_loop_s *loop, const struct config *config)
 {
-    struct db_pool_options options = {
-        .url = config->database_url,
-        .mode = DB_READ_WRITE,
-        .threads = THREADS,
-        .max_waiting = MAX_WAITING,
-    };
-    site->pool = db_pool_start(loop, options);
-    options.threads = 1;
-    options.max_waiting = MAX_WAITING_PASSWORDS;
-    site->password_pool = db_pool_start(loop, options);
+    site->config = config;
+    for (size_t i = 0; i < WEB_LANE_COUNT; i++) {
+        struct db_pool_options options = lanes[i];
+        options.url = config->database_url;
+        options.mode = DB_READ_WRITE;
+        site->pools[i] = db_pool_start(loop, options);
+    }
 }
 
 void web_stop(struct web_site *site)
 {
-    db_pool_stop(site->pool);
-    db_pool_stop(site->password_pool);
-    site->pool = NULL;
-    site->password_pool = NULL;
+    for (size_t i = 0; i < WEB_LANE_COUNT; i++) {
+        db_pool_stop(site->pools[i]);
+        site->pools[i] = NULL;
+    }
+}
+
+void web_continue(struct web_call *call, enum web_lane lane, web_handler *step)
+{
+    call->lane = lane;
+    call->next_step = step;
 }
 
 void web_sweep(struct db *db)
@@ -61,10 +66,11 @@ static void finish(struct web_call *call)
     link_respond(call->request);
 }
 
-static void submit(struct web_call *call, struct db_pool *pool, web_handler *step)
+static void submit(struct web_call *call, web_handler *step)
 {
+    struct db_pool *pool = call->site->pools[call->lane];
     call->step = step;
-    call->password_step = NULL;
+    call->next_step = NULL;
     if (!pool || !db_pool_submit(pool, &call->job)) {
         reply_unavailable(call, "too many requests are waiting");
         finish(call);
@@ -83,7 +89,7 @@ static void run_step(struct db_job *job, struct db *db)
         call->step(call);
     }
     if (db->failure) {
-        call->password_step = NULL;
+        call->next_step = NULL;
         reply_unavailable(call, db->message);
     }
     call->db = NULL;
@@ -92,8 +98,8 @@ static void run_step(struct db_job *job, struct db *db)
 static void step_done(struct db_job *job)
 {
     struct web_call *call = (struct web_call *)job;
-    if (call->password_step) {
-        submit(call, call->site->password_pool, call->password_step);
+    if (call->next_step) {
+        submit(call, call->next_step);
     } else {
         finish(call);
     }
@@ -187,7 +193,7 @@ void web_serve(const struct web_site *site, struct link_request *request)
     } else if (route->kind == WEB_STATIC) {
         route->handler(call);
     } else {
-        submit(call, site->pool, admit);
+        submit(call, admit);
         return;
     }
     finish(call);

@@ -28,12 +28,20 @@ struct web_route {
     bool takes_json; /* the body is left for the handler to parse */
 };
 
+/* Each has its own threads and queue, so that slow work of one kind holds up no other. */
+enum web_lane {
+    WEB_LANE_MAIN,      /* where every handler starts */
+    WEB_LANE_PASSWORDS, /* the one thread that may hash them */
+    WEB_LANE_OUTBOUND,  /* waits for other people's servers */
+    WEB_LANE_COUNT,
+};
+
 struct web_site {
     const char *name; /* for the log */
     const struct web_route *routes;
     size_t route_count;
-    struct db_pool *pool;
-    struct db_pool *password_pool;
+    const struct config *config;
+    struct db_pool *pools[WEB_LANE_COUNT];
 };
 
 struct web_session {
@@ -46,7 +54,9 @@ struct web_call {
     struct db_job job;
     const struct web_site *site;
     const struct web_route *route;
+    enum web_lane lane;
     web_handler *step;
+    web_handler *next_step;
 
     struct link_request *request;
     struct arena *arena;
@@ -55,15 +65,18 @@ struct web_call {
     struct web_session session;
 
     /* For a handler to set. */
-    web_handler *password_step; /* runs next, on the one thread that may hash passwords */
-    struct str outcome;         /* logged if present */
-    struct str subject;         /* whom the logged line is about */
+    void *carried;      /* from one step to the next */
+    struct str outcome; /* logged if present */
+    struct str subject; /* whom the logged line is about */
 };
 
 /* These three are for the loop. */
 void web_start(struct web_site *site, struct uv_loop_s *loop, const struct config *config);
 void web_serve(const struct web_site *site, struct link_request *request);
 void web_stop(struct web_site *site);
+
+/* The step runs once the current one has returned, and answers in its place. */
+void web_continue(struct web_call *call, enum web_lane lane, web_handler *step);
 
 /* NULL if there is none. A NULL method matches any. */
 const struct web_route *web_find_route(const struct web_site *site, const char *method,
