@@ -15,11 +15,16 @@
 
 #define NGX_HTTP_MCP_HEADERS_TOO_LARGE 431
 
+/* A refusal that shares its status with another, and so has a code of its own.
+ */
+#define NGX_HTTP_MCP_PAUSED 1403
+
 
 typedef enum {
     NGX_HTTP_MCP_ENDPOINT,
     NGX_HTTP_MCP_DISCOVERY,
     NGX_HTTP_MCP_OAUTH,
+    NGX_HTTP_MCP_CONSOLE,
 } ngx_http_mcp_role_e;
 
 /* A location that one of our directives has claimed. */
@@ -49,10 +54,12 @@ typedef struct {
 typedef struct {
     ngx_str_t public_url;
     ngx_str_t issuer_url;
+    ngx_str_t default_resource;
 
     ngx_array_t             *endpoints; /* of ngx_http_mcp_location_t * */
     ngx_http_mcp_location_t *discovery;
     ngx_http_mcp_location_t *oauth;
+    ngx_http_mcp_location_t *console;
     ngx_array_t *documents; /* of ngx_keyval_t: a path and its metadata */
 
     ngx_str_t *content;   /* a location that serves the site's own content */
@@ -116,6 +123,8 @@ ngx_str_t *ngx_http_mcp_site_content(ngx_conf_t               *cf,
 /* ngx_http_mcp_url.c */
 char     *ngx_http_mcp_parse_origin(ngx_conf_t *cf, ngx_str_t *text,
                                     ngx_str_t *origin, ngx_flag_t secure);
+char     *ngx_http_mcp_parse_resource(ngx_conf_t *cf, ngx_str_t text,
+                                      ngx_str_t *url);
 ngx_int_t ngx_http_mcp_join_url(ngx_pool_t *pool, ngx_str_t *url,
                                 ngx_str_t *origin, ngx_str_t *path);
 ngx_int_t ngx_http_mcp_format(ngx_pool_t *pool, ngx_str_t *out, const char *fmt,
@@ -128,7 +137,7 @@ ngx_int_t ngx_http_mcp_discovery_handler(ngx_http_request_t *r);
 
 /* ngx_http_mcp_handler.c */
 ngx_int_t ngx_http_mcp_endpoint_handler(ngx_http_request_t *r);
-ngx_int_t ngx_http_mcp_oauth_handler(ngx_http_request_t *r);
+ngx_int_t ngx_http_mcp_page_handler(ngx_http_request_t *r);
 
 /* ngx_http_mcp_cors.c */
 ngx_int_t ngx_http_mcp_allow_origin(ngx_http_request_t *r);

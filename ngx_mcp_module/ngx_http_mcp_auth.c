@@ -74,7 +74,7 @@ ngx_http_mcp_judge(ngx_http_mcp_ctx_t *ctx, struct wire_principal *principal)
         return NGX_HTTP_UNAUTHORIZED;
     }
 
-    if (principal->verdict != WIRE_TOKEN_GOOD) {
+    if (principal->verdict == WIRE_TOKEN_UNCHECKED) {
         return NGX_HTTP_SERVICE_UNAVAILABLE;
     }
 
@@ -87,7 +87,7 @@ ngx_http_mcp_judge(ngx_http_mcp_ctx_t *ctx, struct wire_principal *principal)
 
     ctx->principal = *principal;
 
-    return NGX_OK;
+    return principal->verdict == WIRE_TOKEN_GOOD ? NGX_OK : NGX_HTTP_MCP_PAUSED;
 }
 
 

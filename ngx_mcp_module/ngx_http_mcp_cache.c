@@ -30,6 +30,7 @@ struct ngx_http_mcp_entry_s {
     uint64_t              expires;
     struct wire_authority authority;
     uint16_t              lengths[NGX_HTTP_MCP_STRINGS];
+    uint8_t               verdict;
     ngx_http_mcp_cell_t  *text; /* the strings, end to end */
 };
 
@@ -217,8 +218,7 @@ ngx_http_mcp_cache_get_locked(ngx_http_mcp_shctx_t *sh, uint64_t now,
     ngx_queue_remove(&entry->queue);
     ngx_queue_insert_head(&shelf->queue, &entry->queue);
 
-    principal->verdict =
-        (shelf == &sh->good) ? WIRE_TOKEN_GOOD : WIRE_TOKEN_BAD;
+    principal->verdict = entry->verdict;
 
     return ngx_http_mcp_cache_copy_locked(entry, principal, pool);
 }
@@ -284,7 +284,7 @@ ngx_http_mcp_cache_put(ngx_http_mcp_cache_t *cache, u_char *digest,
     char                  text[NGX_HTTP_MCP_MAX_TEXT];
     size_t                len = 0;
     ngx_uint_t            i;
-    ngx_flag_t            good = (principal->verdict == WIRE_TOKEN_GOOD);
+    ngx_flag_t            good = (principal->verdict != WIRE_TOKEN_BAD);
     struct str           *strings[NGX_HTTP_MCP_STRINGS];
     ngx_http_mcp_shctx_t *sh = cache->sh;
 
@@ -293,6 +293,7 @@ ngx_http_mcp_cache_put(ngx_http_mcp_cache_t *cache, u_char *digest,
         .counter = principal->counter,
         .expires = expires,
         .authority = principal->authority,
+        .verdict = principal->verdict,
     };
 
     ngx_memcpy(fields.digest, digest, WIRE_DIGEST_SIZE);

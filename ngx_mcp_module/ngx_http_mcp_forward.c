@@ -82,7 +82,7 @@ ngx_http_mcp_describe(ngx_http_mcp_ctx_t *ctx, struct wire_request *request)
 {
     ngx_chain_t        *cl;
     ngx_http_request_t *r = ctx->request;
-    ngx_flag_t          page = (ctx->location->role == NGX_HTTP_MCP_OAUTH);
+    ngx_flag_t          page = (ctx->location->role != NGX_HTTP_MCP_ENDPOINT);
 
     request->endpoint = ctx->location->id;
     request->authority = ctx->principal.authority;

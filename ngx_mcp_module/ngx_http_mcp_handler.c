@@ -1,5 +1,5 @@
 /*
- * The way of a request through an "mcp" or "mcp_oauth" location. The token is
+ * The way of a request through a location that the engine serves. The token is
  * checked here, in the content handler, and not in the access phase, which
  * "satisfy any" can overrule and subrequests skip.
  */
@@ -173,7 +173,7 @@ ngx_http_mcp_endpoint_handler(ngx_http_request_t *r)
 
 
 ngx_int_t
-ngx_http_mcp_oauth_handler(ngx_http_request_t *r)
+ngx_http_mcp_page_handler(ngx_http_request_t *r)
 {
     struct str prefix = ngx_http_mcp_str(ngx_http_mcp_location(r)->path);
 

@@ -9,7 +9,14 @@
 static const ngx_http_handler_pt ngx_http_mcp_handlers[] = {
     [NGX_HTTP_MCP_ENDPOINT] = ngx_http_mcp_endpoint_handler,
     [NGX_HTTP_MCP_DISCOVERY] = ngx_http_mcp_discovery_handler,
-    [NGX_HTTP_MCP_OAUTH] = ngx_http_mcp_oauth_handler,
+    [NGX_HTTP_MCP_OAUTH] = ngx_http_mcp_page_handler,
+    [NGX_HTTP_MCP_CONSOLE] = ngx_http_mcp_page_handler,
+};
+
+static const uint8_t ngx_http_mcp_surfaces[] = {
+    [NGX_HTTP_MCP_ENDPOINT] = WIRE_SURFACE_MCP,
+    [NGX_HTTP_MCP_OAUTH] = WIRE_SURFACE_OAUTH,
+    [NGX_HTTP_MCP_CONSOLE] = WIRE_SURFACE_CONSOLE,
 };
 
 static const char ngx_http_mcp_not_alone[] =
@@ -185,13 +192,14 @@ ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf,
     loc->id = loc->link->endpoints.nelts - 1;
 
     *endpoint = (struct wire_endpoint){
-        .surface = mcp ? WIRE_SURFACE_MCP : WIRE_SURFACE_OAUTH,
+        .surface = ngx_http_mcp_surfaces[loc->role],
         .audit_mode = conf->audit_mode,
         .url = ngx_http_mcp_str(loc->url),
         .issuer = ngx_http_mcp_str(mscf->issuer_url.len ? mscf->issuer_url
                                                         : mscf->public_url),
         .toolsets = ngx_http_mcp_str(conf->toolsets),
         .deny_tools = ngx_http_mcp_str(conf->deny_tools),
+        .default_resource = ngx_http_mcp_str(mscf->default_resource),
     };
 
     return NGX_OK;
@@ -202,7 +210,7 @@ static ngx_int_t
 ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
 {
     ngx_http_mcp_srv_conf_t  *mscf;
-    ngx_http_mcp_location_t **endpoint, *loc = conf->location;
+    ngx_http_mcp_location_t **endpoint, **pages, *loc = conf->location;
 
     mscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_mcp_module);
 
@@ -211,13 +219,16 @@ ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
         return NGX_OK;
     }
 
-    if (loc->role == NGX_HTTP_MCP_OAUTH) {
-        if (mscf->oauth) {
+    if (!wire_is_resource(ngx_http_mcp_surfaces[loc->role])) {
+        pages =
+            (loc->role == NGX_HTTP_MCP_OAUTH) ? &mscf->oauth : &mscf->console;
+
+        if (*pages) {
             return ngx_http_mcp_fault(cf, loc,
                                       "is duplicate: keep one in each server");
         }
 
-        mscf->oauth = loc;
+        *pages = loc;
         return ngx_http_mcp_announce(cf, mscf, conf);
     }
 
@@ -342,6 +353,13 @@ ngx_http_mcp_check_server(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
     ngx_http_mcp_srv_conf_t *mscf;
 
     mscf = cscf->ctx->srv_conf[ngx_http_mcp_module.ctx_index];
+
+    if (mscf->console && mscf->oauth == NULL) {
+        return ngx_http_mcp_fault(
+            cf, mscf->console,
+            "needs the sign-in pages on its own host: move it to the server "
+            "that has \"mcp_oauth\"");
+    }
 
     loc = mscf->endpoints ? *(ngx_http_mcp_location_t **) mscf->endpoints->elts
                           : mscf->oauth;

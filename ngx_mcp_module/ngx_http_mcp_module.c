@@ -28,6 +28,21 @@ ngx_http_mcp_set_url(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
 
 static char *
+ngx_http_mcp_set_default_resource(ngx_conf_t *cf, ngx_command_t *cmd,
+                                  void *conf)
+{
+    ngx_str_t               *value = cf->args->elts;
+    ngx_http_mcp_srv_conf_t *mscf = conf;
+
+    if (mscf->default_resource.data) {
+        return "is duplicate";
+    }
+
+    return ngx_http_mcp_parse_resource(cf, value[1], &mscf->default_resource);
+}
+
+
+static char *
 ngx_http_mcp_add_origins(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_uint_t               i;
@@ -197,6 +212,8 @@ ngx_http_mcp_merge_srv_conf(ngx_conf_t *cf, void *parent, void *child)
 
     ngx_conf_merge_str_value(conf->public_url, prev->public_url, "");
     ngx_conf_merge_str_value(conf->issuer_url, prev->issuer_url, "");
+    ngx_conf_merge_str_value(conf->default_resource, prev->default_resource,
+                             "");
 
     return NGX_CONF_OK;
 }
@@ -324,6 +341,14 @@ static ngx_command_t ngx_http_mcp_commands[] = {
       NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1,
       ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_OAUTH,
       NULL },
+
+    { ngx_string("mcp_console"), NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS,
+      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET,
+      NGX_HTTP_MCP_CONSOLE, NULL },
+
+    { ngx_string("mcp_default_resource"),
+      NGX_HTTP_MCP_SERVER_CONF | NGX_CONF_TAKE1,
+      ngx_http_mcp_set_default_resource, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
 
     { ngx_string("mcp_public_url"), NGX_HTTP_MCP_SERVER_CONF | NGX_CONF_TAKE1,
       ngx_http_mcp_set_url, NGX_HTTP_SRV_CONF_OFFSET,

@@ -153,6 +153,14 @@ ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t status)
                    "\"message\":\"This Origin is not allowed.\"}}");
         break;
 
+    case NGX_HTTP_MCP_PAUSED:
+        status = NGX_HTTP_FORBIDDEN;
+        json = STR(NGX_HTTP_MCP_ERROR(
+            "connection_paused",
+            "An administrator has paused this connection. Keep the token: it "
+            "works again when the pause ends."));
+        break;
+
     case NGX_HTTP_NOT_FOUND:
         json = STR(NGX_HTTP_MCP_ERROR("not_found", "Nothing is served here."));
         break;

@@ -4,6 +4,8 @@
 
 
 #define NGX_HTTP_MCP_ALNUM "abcdefghijklmnopqrstuvwxyz0123456789"
+#define NGX_HTTP_MCP_PATH_CHARS                                                \
+    NGX_HTTP_MCP_ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZ-._~%/:@+,="
 
 
 typedef struct {
@@ -156,6 +158,42 @@ ngx_http_mcp_parse_origin(ngx_conf_t *cf, ngx_str_t *text, ngx_str_t *origin,
                             o.port ? "%*s://%*s:%i" : "%*s://%*s", o.scheme.len,
                             o.scheme.ptr, o.host.len, o.host.ptr, o.port)
         != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+/* Reads a URL that names a resource: a secure origin, and perhaps a path. */
+char *
+ngx_http_mcp_parse_resource(ngx_conf_t *cf, ngx_str_t text, ngx_str_t *url)
+{
+    char     *path;
+    ngx_str_t head, origin;
+
+    path = ngx_strstr(text.data, "://");
+    path = path ? path + 3 + strcspn(path + 3, "/")
+                : (char *) text.data + text.len;
+
+    if (path[strspn(path, NGX_HTTP_MCP_PATH_CHARS)] != '\0') {
+        return "takes a URL with no query, fragment or variable";
+    }
+
+    if (ngx_http_mcp_format(cf->pool, &head, "%*s%Z",
+                            (size_t) ((u_char *) path - text.data), text.data)
+        != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    head.len--;
+
+    if (ngx_http_mcp_parse_origin(cf, &head, &origin, 1) != NGX_CONF_OK
+        || ngx_http_mcp_format(cf->pool, url, "%V%s", &origin,
+                               ngx_strcmp(path, "/") == 0 ? "" : path)
+               != NGX_OK)
     {
         return NGX_CONF_ERROR;
     }

@@ -20,10 +20,16 @@ static struct db_pipeline *upkeep;
 
 static void on_request(struct link_request *request)
 {
-    if (request->endpoint->settings.surface == WIRE_SURFACE_MCP) {
+    switch (request->endpoint->settings.surface) {
+    case WIRE_SURFACE_MCP:
         mcp_serve(request);
-    } else {
+        break;
+    case WIRE_SURFACE_OAUTH:
         oauth_serve(request);
+        break;
+    default:
+        response_set(request, 404, NULL, STR_NONE);
+        link_respond(request);
     }
 }
 

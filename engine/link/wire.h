@@ -8,7 +8,7 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
@@ -36,15 +36,25 @@ struct wire_hello {
 enum wire_surface {
     WIRE_SURFACE_MCP,
     WIRE_SURFACE_OAUTH,
+    WIRE_SURFACE_CONSOLE,
+    WIRE_SURFACE_API,
+    WIRE_SURFACE_PROTECTED, /* a location under mcp_auth, which nginx serves itself */
 };
+
+/* Whether its endpoints are audiences of tokens. The others serve pages. */
+static inline bool wire_is_resource(uint8_t surface)
+{
+    return surface != WIRE_SURFACE_OAUTH && surface != WIRE_SURFACE_CONSOLE;
+}
 
 struct wire_endpoint {
     uint8_t surface;
     bool audit_mode;
-    struct str url;        /* the resource; for pages, the prefix with its closing slash */
-    struct str issuer;     /* an origin, with no closing slash */
-    struct str toolsets;   /* space-separated; empty for the default ones */
-    struct str deny_tools; /* space-separated */
+    struct str url;              /* the resource; for pages, the prefix with its closing slash */
+    struct str issuer;           /* an origin, with no closing slash */
+    struct str toolsets;         /* space-separated; empty for the default ones */
+    struct str deny_tools;       /* space-separated */
+    struct str default_resource; /* its server's mcp_default_resource; empty if there is none */
 };
 
 struct wire_ack {
@@ -80,6 +90,7 @@ enum wire_verdict {
     WIRE_TOKEN_GOOD,
     WIRE_TOKEN_BAD,
     WIRE_TOKEN_UNCHECKED, /* Postgres could not be asked: 503, and nothing is cached */
+    WIRE_TOKEN_PAUSED, /* 403; filled in like a good one, with ttl_ms 0 if it is not to be cached */
 };
 
 struct wire_principal {
