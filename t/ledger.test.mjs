@@ -185,3 +185,28 @@ test('padding cannot hide what a call was aimed at', async () => {
     assert.equal(kept.length + Number(dropped), 200000);
     assert.match(recorded[2].result, /characters dropped]$/);
 });
+
+test('a repeated read follows every change, made on any node, and so does its row', async () => {
+    const { call, rows, token, workspace } = await newTenant();
+    const other = await stack.addNode();
+    const texts = [];
+    for (let revision = 1; revision <= 3; revision++) {
+        for (let again = 0; again < 3; again++) {
+            const { text } = await call('get_page', { path: 'home' });
+            assert.ok(text.includes(`${BODY}${'!'.repeat(revision - 1)}\n-----END`));
+            texts.push(text);
+        }
+        const body = BODY + '!'.repeat(revision);
+        await other.call(token, 'put_page', {
+            workspace_id: workspace.id,
+            path: 'home',
+            body,
+            revision,
+        });
+    }
+    const reads = (await rows()).filter((row) => row.tool === 'get_page');
+    assert.deepEqual(
+        reads.map((row) => row.result),
+        texts,
+    );
+});

@@ -5,18 +5,28 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 static EVP_MD *sha256;
+static uint8_t table_key[crypto_shorthash_KEYBYTES];
 
-/* Fetched once: by name, the look-up costs more than hashing a kilobyte. */
-static void fetch_sha256(void)
+static void set_up(void)
 {
+    /* By name, each look-up would cost more than hashing a kilobyte. */
     sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+    crypto_random(table_key, sizeof table_key);
+}
+
+uint64_t crypto_table_hash(struct str data)
+{
+    pthread_once(&once, set_up);
+    uint64_t hash;
+    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)data.ptr, data.len, table_key);
+    return hash;
 }
 
 struct digest crypto_sha256(struct str data)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fetch_sha256);
+    pthread_once(&once, set_up);
     struct digest digest;
     if (!EVP_Digest(data.ptr, data.len, digest.bytes, NULL, sha256, NULL)) {
         abort();

@@ -8,6 +8,8 @@ struct digest {
 };
 
 struct digest crypto_sha256(struct str data);
+/* For hash tables: keyed at random, so that no caller can choose keys that collide. */
+uint64_t crypto_table_hash(struct str data);
 void crypto_random(void *out, size_t len);
 /* A new secret of this many random bytes, in lower-case hex. */
 struct str crypto_secret(struct arena *arena, size_t bytes);

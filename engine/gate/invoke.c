@@ -44,20 +44,34 @@ static struct ledger_row *row_of(const struct invocation *inv)
         .secret_fields = call->tool ? call->tool->secret_fields : STR_NONE,
         .arguments = declared_first(inv),
         .result = call->json ? call->json : json_string(inv->arena, call->text),
+        .receipt = inv->memo.receipt,
     };
     return ledger_row_new(inv->arena, &entry);
+}
+
+static void remember(struct invocation *inv)
+{
+    struct ledger_receipt receipt = ledger_row_receipt(inv->row);
+    if (receipt.day && receipt.day != inv->memo.receipt.day) {
+        inv->memo.receipt = receipt;
+        memo_keep(inv->memo_key, &inv->memo);
+    }
 }
 
 static void on_recorded(void *context, bool is_committed)
 {
     struct invocation *inv = context;
+    if (is_committed && inv->memo.text.ptr) {
+        remember(inv);
+    }
     inv->is_unavailable |= !is_committed;
     inv->done(inv);
 }
 
 static void record(struct invocation *inv)
 {
-    ledger_append(inv->row ? inv->row : row_of(inv), on_recorded, inv);
+    inv->row = inv->row ? inv->row : row_of(inv);
+    ledger_append(inv->row, on_recorded, inv);
 }
 
 static void fail(struct invocation *inv, enum db_failure failure)
@@ -131,10 +145,17 @@ static void submit(struct invocation *inv)
 static void on_looked_up(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
 {
     struct invocation *inv = CONTAINER_OF(item, struct invocation, lookup);
+    struct str version = db_get_text(rows, 0, 0);
+    rows.first_column++;
     if (failure) {
+        inv->memo = (struct memo){0};
         fail(inv, failure);
+    } else if (version.ptr && str_eq(version, inv->memo.version)) {
+        inv->call.text = inv->memo.text;
     } else {
         inv->call.tool->handler->render(&inv->call, rows);
+        inv->memo = (struct memo){.version = arena_copy(inv->arena, version),
+                                  .text = version.ptr ? inv->call.text : STR_NONE};
     }
     if (inv->call.json || inv->call.text.ptr) {
         record(inv);
@@ -148,6 +169,9 @@ static void run(struct invocation *inv)
     const struct tool *tool = inv->call.tool;
     size_t count = tool->lookups ? tool->handler->bind(&inv->call, inv->values) : 0;
     if (count) {
+        inv->memo_key = memo_key(inv->arena, tool->lookups, inv->values, count);
+        inv->memo = memo_find(inv->arena, inv->memo_key);
+        inv->values[count++] = db_bytes(inv->memo.version);
         inv->lookup = (struct db_batch_item){inv->values, count, on_looked_up, NULL};
         db_batch_add(tool->lookups, &inv->lookup);
     } else if (inv->call.refusal) {

@@ -4,7 +4,7 @@
 #include "base/config.h"
 #include "db/pool.h"
 #include "gate/gate.h"
-#include "ledger/ledger.h"
+#include "gate/memo.h"
 
 #include <stdatomic.h>
 
@@ -28,7 +28,9 @@ struct invocation {
     const char *argument_problem;
     struct ledger_row *row;
     bool is_recorded;
-    struct db_value values[TOOL_LOOKUP_VALUES];
+    struct db_value values[TOOL_LOOKUP_VALUES + 1];
+    struct str memo_key;
+    struct memo memo;
     struct db_batch_item lookup;
     struct access_query access;
     struct db_job job;

@@ -52,6 +52,10 @@ struct tool_handler {
      * execution (see db/batch.h for the statement's form). bind() returns how many values it
      * filled in, always of the same types. If it returns 0 without refusing, or render() leaves
      * the call without a result, run() takes over. A result must not borrow from the rows.
+     *
+     * The statement takes one more value, the version that the engine remembers or NULL, and
+     * gives the current version ahead of the columns that render() sees. If the two are equal
+     * the remembered text is the result, so the text must follow from the values and the rows.
      */
     const char *lookup;
     size_t (*bind)(struct call *call, struct db_value values[TOOL_LOOKUP_VALUES]);

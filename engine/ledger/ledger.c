@@ -39,7 +39,8 @@ struct ledger_row {
     struct db_value values[COLUMNS];
     struct str result;
     struct str scoped_result; /* after its workspace and day; absent if it is not to be shared */
-    struct digest digest;
+    struct ledger_receipt receipt;
+    bool hides_echoes;
     struct db_batch_item item;
     void (*done)(void *context, bool is_committed);
     void *context;
@@ -90,41 +91,69 @@ static struct str storable_name(struct arena *arena, struct str name)
     return text_is_storable(name) ? name : text_printable(arena, name);
 }
 
+static void set_result(struct arena *arena, struct ledger_row *row, struct uuid workspace,
+                       const struct json *redacted)
+{
+    /* The digest covers the workspace and the day, so no two tenants or partitions share one. */
+    struct buf result = {.arena = arena};
+    buf_add(&result, (struct str){(const char *)&workspace, sizeof workspace});
+    buf_add(&result, (struct str){(const char *)&row->receipt.day, sizeof row->receipt.day});
+    size_t scope_len = result.len;
+    cut_json(&result, redacted, SIDE_CHARS);
+
+    row->result = str_skip(buf_str(&result), scope_len);
+    row->values[RESULT] = db_text(row->result);
+    if (row->result.len >= SHARED_RESULT_BYTES && !uuid_is_nil(workspace)) {
+        row->scoped_result = buf_str(&result);
+    }
+}
+
+static void refer_to_payload(struct ledger_row *row)
+{
+    row->values[RESULT] = db_text(STR_NONE);
+    row->values[DIGEST] = db_bytes(digest_str(&row->receipt.digest));
+}
+
 struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry *entry)
 {
-    struct redacted redacted = redact(arena, entry->secret_fields, entry->arguments, entry->result);
+    int64_t day = entry->at_us / DAY_US;
+    bool is_known = entry->receipt.day == day && is_stored(&entry->receipt.digest);
+    struct redacted redacted = redact(arena, entry->secret_fields, entry->arguments,
+                                      is_known ? json_new(arena, JSON_NULL) : entry->result);
+    if (is_known && redacted.hides_echoes) {
+        is_known = false;
+        redacted = redact(arena, entry->secret_fields, entry->arguments, entry->result);
+    }
     struct buf arguments = {.arena = arena};
     cut_json(&arguments, redacted.arguments, SIDE_CHARS);
 
-    /* The digest covers the workspace and the day, so no two tenants or partitions share one. */
-    int64_t day = entry->at_us / DAY_US;
-    struct buf result = {.arena = arena};
-    buf_add(&result, (struct str){(const char *)&entry->workspace, sizeof entry->workspace});
-    buf_add(&result, (struct str){(const char *)&day, sizeof day});
-    size_t scope_len = result.len;
-    cut_json(&result, redacted.result, SIDE_CHARS);
-
     struct ledger_row *row = arena_alloc(arena, sizeof *row);
-    *row = (struct ledger_row){.values = {
-                                   [AT] = db_time(entry->at_us),
-                                   [WORKSPACE] = db_uuid(entry->workspace),
-                                   [USER] = db_uuid(entry->user),
-                                   [APP] = db_uuid(entry->app),
-                                   [GRANT] = db_uuid(entry->grant),
-                                   [DURATION] = db_int(entry->duration_us),
-                                   [TOOL_NAME] = db_text(storable_name(arena, entry->tool)),
-                                   [INITIATOR] = db_text(str_from(entry->initiator)),
-                                   [OUTCOME] = db_text(str_from(entry->outcome)),
-                                   [ARGUMENTS] = db_text(buf_str(&arguments)),
-                                   [DIGEST] = db_bytes(STR_NONE),
-                                   [PAYLOAD] = db_text(STR_NONE),
-                               }};
-    row->result = str_skip(buf_str(&result), scope_len);
-    row->values[RESULT] = db_text(row->result);
-    if (row->result.len >= SHARED_RESULT_BYTES && !uuid_is_nil(entry->workspace)) {
-        row->scoped_result = buf_str(&result);
+    *row = (struct ledger_row){.receipt.day = day, .hides_echoes = redacted.hides_echoes};
+    row->values[AT] = db_time(entry->at_us);
+    row->values[WORKSPACE] = db_uuid(entry->workspace);
+    row->values[USER] = db_uuid(entry->user);
+    row->values[APP] = db_uuid(entry->app);
+    row->values[GRANT] = db_uuid(entry->grant);
+    row->values[DURATION] = db_int(entry->duration_us);
+    row->values[TOOL_NAME] = db_text(storable_name(arena, entry->tool));
+    row->values[INITIATOR] = db_text(str_from(entry->initiator));
+    row->values[OUTCOME] = db_text(str_from(entry->outcome));
+    row->values[ARGUMENTS] = db_text(buf_str(&arguments));
+    row->values[DIGEST] = db_bytes(STR_NONE);
+    row->values[PAYLOAD] = db_text(STR_NONE);
+    if (is_known) {
+        row->receipt = entry->receipt;
+        refer_to_payload(row);
+    } else {
+        set_result(arena, row, entry->workspace, redacted.result);
     }
     return row;
+}
+
+struct ledger_receipt ledger_row_receipt(const struct ledger_row *row)
+{
+    return row->values[DIGEST].ptr && !row->hides_echoes ? row->receipt
+                                                         : (struct ledger_receipt){0};
 }
 
 /* Its result stays in the row: an uncommitted payload would make other calls wait for this one. */
@@ -141,8 +170,8 @@ static void on_appended(struct db_batch_item *item, enum db_failure failure, str
 {
     (void)rows;
     struct ledger_row *row = CONTAINER_OF(item, struct ledger_row, item);
-    if (!failure && row->values[PAYLOAD].ptr && !is_stored(&row->digest)) {
-        note_stored(&row->digest);
+    if (!failure && row->values[PAYLOAD].ptr && !is_stored(&row->receipt.digest)) {
+        note_stored(&row->receipt.digest);
     }
     row->done(row->context, !failure);
 }
@@ -151,10 +180,9 @@ void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_c
                    void *context)
 {
     if (row->scoped_result.ptr) {
-        row->digest = crypto_sha256(row->scoped_result);
-        row->values[RESULT] = db_text(STR_NONE);
-        row->values[DIGEST] = db_bytes(digest_str(&row->digest));
-        row->values[PAYLOAD] = db_text(is_stored(&row->digest) ? STR_NONE : row->result);
+        row->receipt.digest = crypto_sha256(row->scoped_result);
+        refer_to_payload(row);
+        row->values[PAYLOAD] = db_text(is_stored(&row->receipt.digest) ? STR_NONE : row->result);
     }
     row->done = done;
     row->context = context;

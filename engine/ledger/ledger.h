@@ -1,11 +1,18 @@
 /* The record of tool calls. Nothing reaches it unredacted. */
 #pragma once
 
+#include "base/crypto.h"
 #include "base/json.h"
 #include "db/db.h"
 
 struct uv_loop_s;
 struct ledger_row;
+
+/* Where a result is stored, for a later row with the same result. All zero if it is not shared. */
+struct ledger_receipt {
+    int64_t day;
+    struct digest digest;
+};
 
 struct ledger_entry {
     int64_t at_us;
@@ -20,6 +27,7 @@ struct ledger_entry {
     struct str secret_fields;
     const struct json *arguments;
     const struct json *result;
+    struct ledger_receipt receipt; /* only on the loop */
 };
 
 void ledger_start(struct uv_loop_s *loop, const char *database_url);
@@ -32,6 +40,9 @@ void ledger_insert(struct db *db, struct ledger_row *row);
 /* Commits the row with whatever others are waiting. For the loop; done() is called later. */
 void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_committed),
                    void *context);
+
+/* For done(). */
+struct ledger_receipt ledger_row_receipt(const struct ledger_row *row);
 
 /* Makes the partitions for the coming days. */
 void ledger_prepare(struct db *db);

@@ -141,5 +141,5 @@ struct redacted redact(struct arena *arena, struct str secret_fields, const stru
         arguments = rewrite(&redactor, arguments, hide_echoes);
         result = rewrite(&redactor, result, hide_echoes);
     }
-    return (struct redacted){arguments, result};
+    return (struct redacted){arguments, result, redactor.secrets.len > 0};
 }

@@ -7,6 +7,7 @@
 struct redacted {
     const struct json *arguments;
     const struct json *result;
+    bool hides_echoes; /* so the redacted result depends on the arguments */
 };
 
 /*
