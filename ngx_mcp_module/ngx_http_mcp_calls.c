@@ -117,7 +117,9 @@ ngx_http_mcp_link_call(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
 {
     u_char *end;
 
-    if (ngx_http_mcp_link_open(link) != NGX_OK) {
+    /* waiting for a frozen engine would use up the site's connections */
+
+    if (ngx_http_mcp_link_open(link) != NGX_OK || link->silent) {
         return NULL;
     }
 

@@ -14,6 +14,7 @@
 
 static const char ngx_http_mcp_no_memory[] = "was dropped for lack of memory";
 static const char ngx_http_mcp_hung_up[] = "closed the connection";
+static const char ngx_http_mcp_silent[] = "has stopped answering";
 static const char ngx_http_mcp_malformed[] = "sent a malformed frame";
 
 
@@ -63,6 +64,8 @@ ngx_http_mcp_link_drop(ngx_http_mcp_link_t *link, const char *complaint)
     }
 
     ngx_http_mcp_link_close(link);
+
+    link->silent = (complaint == ngx_http_mcp_silent);
 
     link->closing = 1;
     ngx_http_mcp_calls_fail(&link->calls);
@@ -159,6 +162,7 @@ ngx_http_mcp_link_greeted(ngx_http_mcp_link_t *link, struct wire_frame *frame)
 
     link->complaint = NULL;
     link->greeted = 1;
+    link->silent = 0;
 
     return NULL;
 }
@@ -248,7 +252,7 @@ ngx_http_mcp_link_read(ngx_http_mcp_link_t *link)
         n = ngx_recv(c, p, link->in.size - link->in.last);
 
         if (n == NGX_AGAIN) {
-            return c->read->timedout ? "has stopped answering" : NULL;
+            return c->read->timedout ? ngx_http_mcp_silent : NULL;
         }
 
         if (n <= 0) {

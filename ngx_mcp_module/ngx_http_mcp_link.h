@@ -71,6 +71,7 @@ typedef struct {
 
     unsigned greeted:1;
     unsigned closing:1;
+    unsigned silent:1; /* it timed out, and has not greeted us since */
 } ngx_http_mcp_link_t;
 
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { after, before, test } from 'node:test';
 import { startStack, until } from './lib/harness.mjs';
 import { beginRpc, rawRpc } from './lib/raw.mjs';
@@ -44,11 +45,15 @@ async function assertUnavailable() {
     assert.equal((await stack.rpc(undefined, 'server/discover')).status, 401);
 }
 
+const isStopped = (pid) => /^State:\s+T/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
+
 /** Runs the action while one worker alone can accept connections. */
 async function onWorker(pid, action) {
     const others = stack.nginx.workerPids().filter((other) => other !== pid);
     others.forEach((other) => process.kill(other, 'SIGSTOP'));
     try {
+        // Until it has stopped, the kernel may still pick it to accept the next connection.
+        await until(() => others.every(isStopped));
         return await action();
     } finally {
         others.forEach((other) => process.kill(other, 'SIGCONT'));
@@ -159,6 +164,21 @@ test('a worker that is told to quit first finishes its calls', async () => {
     await until(() => stack.nginx.log().includes(`worker process ${pid} exited with code 0`));
 });
 
+test('worker_shutdown_timeout ends a waiting call cleanly', async () => {
+    await stack.nginx.reload({ main: 'worker_shutdown_timeout 100ms;' });
+    await until(served);
+    const [pid] = stack.nginx.workerPids();
+    stack.engine.freeze();
+    try {
+        const { answer } = await onWorker(pid, () => beginRpc(stack, tenant.token, 'tools/list'));
+        await stack.nginx.reload({});
+        assert.match(await answer(), /^(HTTP\/1.1 503 |$)/);
+    } finally {
+        stack.engine.thaw();
+    }
+    await until(() => stack.nginx.log().includes(`worker process ${pid} exited with code 0`));
+});
+
 test('with the engine killed: 503, a quiet log, and service returns by itself', async () => {
     const seen = stack.nginx.log().length;
     stack.engine.freeze();
@@ -187,9 +207,13 @@ test('with the engine killed: 503, a quiet log, and service returns by itself', 
 
 test('with the engine frozen: 503, and service returns by itself', async () => {
     stack.engine.freeze();
-    await assertUnavailable();
-    assert.match(stack.nginx.log(), /has stopped answering/);
-    stack.engine.thaw();
+    try {
+        assert.equal((await readPage()).status, 503);
+        await until(() => stack.nginx.log().match(/has stopped answering/g)?.length === WORKERS);
+        await assertUnavailable();
+    } finally {
+        stack.engine.thaw();
+    }
     await until(served);
 });
 

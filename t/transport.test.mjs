@@ -133,9 +133,9 @@ test('callers who leave cost the others nothing, and nobody gets another’s ans
     await until(() => stack.nginx.accessLog().includes('" 499 '));
 });
 
-test('a client that reads nothing holds up nobody else', async () => {
+test('a client that stops reading holds up nobody else', async () => {
     const session = stack.connectHttp2();
-    session.settings({ initialWindowSize: 0 });
+    session.settings({ initialWindowSize: 1 });
     await once(session, 'localSettings');
     await Promise.all(
         Array.from({ length: 50 }, (_, id) => once(onSession(session, id), 'response')),
