@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { after, before, test } from 'node:test';
 import { startStack, until } from './lib/harness.mjs';
@@ -205,7 +206,27 @@ test('with the engine killed: 503, a quiet log, and service returns by itself', 
     await until(served);
 });
 
+test('a stream whose engine dies is cut, so that it does not look complete', async () => {
+    const lock = await stack.postgres.connect();
+    await lock.query('BEGIN; LOCK pages');
+    const { socket, answer } = await beginRpc(stack, tenant.token, 'tools/call', {
+        name: 'put_page',
+        arguments: { workspace_id: tenant.workspace.slug, path: 'slow', body: 'Slow' },
+        _meta: { progressToken: 1 },
+    });
+    await once(socket, 'readable');
+    await stack.engine.kill();
+    await lock.end();
+    const text = await answer();
+    await stack.engine.start();
+    assert.match(text, /^HTTP\/1.1 200 .*Transfer-Encoding: chunked/s);
+    assert.ok(!text.endsWith('0\r\n\r\n'));
+    await until(served);
+});
+
 test('with the engine frozen: 503, and service returns by itself', async () => {
+    await cacheEverywhere(await connectToEachWorker(), tenant.token);
+    stack.disconnect();
     stack.engine.freeze();
     try {
         assert.equal((await readPage()).status, 503);

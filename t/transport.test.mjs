@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { json } from 'node:stream/consumers';
 import { after, before, test } from 'node:test';
+import { createGunzip, gunzipSync } from 'node:zlib';
 import { rpcRequest, seeded, startStack, until } from './lib/harness.mjs';
 import { beginRpc, rawRpc } from './lib/raw.mjs';
 
@@ -12,7 +13,7 @@ const SERVER = `
     client_max_body_size 1k;
     error_page 400 403 413 =200 /site;
     gzip on;
-    gzip_types application/json;
+    gzip_types application/json text/event-stream;
     mcp_allow_origin https://app.example;
     location = /mcp { mcp; }
     location ^~ /.well-known/oauth- { mcp_discovery; }
@@ -76,6 +77,45 @@ for (const http2 of [false, true]) {
         });
     }
 }
+
+test('a streamed answer arrives whole, with gzip too', async () => {
+    for (const http2 of [false, true]) {
+        const options = { http2, id: 1, headers: { accept: 'text/event-stream' } };
+        const plain = await stack.rpc(token, 'tools/list', {}, options);
+        assert.equal(plain.headers['content-type'], 'text/event-stream');
+        assert.equal(plain.headers['content-length'], undefined);
+        assert.ok(plain.result.tools.length > 0);
+        options.headers['accept-encoding'] = 'gzip';
+        const packed = await stack.rpc(token, 'tools/list', {}, options);
+        assert.equal(gunzipSync(packed.body).toString(), plain.text);
+    }
+});
+
+test('gzip holds back no event of a stream that is still open', async () => {
+    const lock = await stack.postgres.connect();
+    await lock.query('BEGIN; LOCK pages');
+    const { headers, body } = rpcRequest(token, 'tools/call', {
+        name: 'put_page',
+        arguments: { workspace_id: workspace.slug, path: 'slow', body: 'Slow' },
+        _meta: { progressToken: 1 },
+    });
+    const session = stack.connectHttp2();
+    const events = session
+        .request({ ':method': 'POST', ':path': '/mcp', 'accept-encoding': 'gzip', ...headers })
+        .end(JSON.stringify(body))
+        .pipe(createGunzip());
+    let text = '';
+    events.on('data', (part) => (text += part));
+    try {
+        await until(() => text.includes('notifications/progress'));
+        assert.doesNotMatch(text, /"result"/);
+    } finally {
+        await lock.end();
+    }
+    await until(() => events.readableEnded);
+    assert.match(text, /"result"/);
+    session.close();
+});
 
 test('a location can lower its limit', async () => {
     const { status, json: refusal } = await stack.http('/small', padded(2049));
