@@ -3,10 +3,10 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { freePort, ROOT, startStack } from '../lib/harness.mjs';
 import { McpClient } from '../lib/mcp.mjs';
+import { BUN } from '../lib/paths.mjs';
 import { Daemon } from '../lib/process.mjs';
 import { makePages } from './pages.mjs';
 
-const BUN = join(ROOT, 't/bench/node_modules/@oven/bun-linux-x64/bin/bun');
 const KEEP_ALIVE = 'keepalive_requests 100000000;';
 
 export const OURS = 'ngx_mcp';

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
 export const BUILD = resolve(ROOT, process.env.BUILD ?? 'build');
+export const BUN = join(ROOT, 't/node_modules/@oven/bun-linux-x64/bin/bun');
 export const SERVICE = join(ROOT, 'engine/dist/service.sh');
 
 // Not under TMPDIR: a socket's path must be short, and other users must be able to reach it.
