@@ -9,6 +9,7 @@
 #include "gate/lease.h"
 #include "gate/token.h"
 #include "mcp/mcp.h"
+#include "oauth/audience.h"
 #include "oauth/oauth.h"
 #include "tools/catalogue.h"
 
@@ -33,20 +34,29 @@ static void on_request(struct link_request *request)
     }
 }
 
+/* For the command line, which has no link to nginx. */
+static void store_default_resource(const struct link_endpoint *endpoint)
+{
+    struct arena *arena = arena_new();
+    struct str url = STR_NONE;
+    for (; endpoint && !url.ptr; endpoint = endpoint->next) {
+        url = audience_resolve(arena, endpoint, STR_NONE);
+    }
+    if (url.ptr) {
+        struct db_value value = db_text(url);
+        db_pipeline_send(upkeep, "UPDATE settings SET default_resource = $1", &value, 1, NULL,
+                         NULL);
+    }
+    arena_free(arena);
+}
+
 static void on_endpoints(const struct link_endpoint *endpoint)
 {
-    bool has_default = false;
+    store_default_resource(endpoint);
     for (; endpoint; endpoint = endpoint->next) {
-        if (endpoint->settings.surface != WIRE_SURFACE_MCP) {
-            continue;
+        if (endpoint->settings.surface == WIRE_SURFACE_MCP) {
+            registry_check_endpoint(&endpoint->settings);
         }
-        registry_check_endpoint(&endpoint->settings);
-        if (!has_default) {
-            struct db_value url = db_text(endpoint->settings.url);
-            db_pipeline_send(upkeep, "UPDATE settings SET default_resource = $1", &url, 1, NULL,
-                             NULL);
-        }
-        has_default = true;
     }
 }
 

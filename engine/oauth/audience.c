@@ -4,34 +4,57 @@
 
 struct str audience_asked(const struct form *form)
 {
-    struct str resource = form_get(form, "resource");
+    struct str resource = form_get(form, FORM_LIST_FIELD);
+    for (size_t i = 0; i < form->count; i++) {
+        const struct form_field *field = &form->fields[i];
+        if (str_is(field->name, FORM_LIST_FIELD) && !str_eq(field->value, resource)) {
+            return STR("");
+        }
+    }
     return resource.ptr ? resource : form_get(form, "audience");
 }
 
-static const struct link_endpoint *next_resource(const struct link_endpoint *issuer,
+static const struct link_endpoint *next_resource(const struct link_endpoint *here,
                                                  const struct link_endpoint *from)
 {
-    while (from && (from->settings.surface != WIRE_SURFACE_MCP ||
-                    !str_eq(from->settings.issuer, issuer->settings.issuer))) {
+    while (from && (!wire_is_resource(from->settings.surface) ||
+                    !str_eq(from->settings.issuer, here->settings.issuer))) {
         from = from->next;
     }
     return from;
 }
 
-struct str audience_resolve(struct arena *arena, const struct link_endpoint *issuer,
-                            struct str asked)
+static struct str first_of(const struct link_endpoint *here, enum wire_surface surface)
 {
-    const struct link_endpoint *endpoint = next_resource(issuer, issuer->first);
-    if (!asked.ptr) {
-        return endpoint ? endpoint->settings.url : STR_NONE;
+    const struct link_endpoint *endpoint = next_resource(here, here->first);
+    while (endpoint && endpoint->settings.surface != surface) {
+        endpoint = next_resource(here, endpoint->next);
     }
+    return endpoint ? endpoint->settings.url : STR_NONE;
+}
+
+/* The pages may have a server of their own, while the directive stands beside the resource. */
+static struct str configured_default(const struct link_endpoint *here)
+{
+    struct str url = here->settings.default_resource;
+    const struct link_endpoint *endpoint = next_resource(here, here->first);
+    for (; endpoint && !url.len; endpoint = next_resource(here, endpoint->next)) {
+        url = endpoint->settings.default_resource;
+    }
+    return url;
+}
+
+static struct str find_named(struct arena *arena, const struct link_endpoint *here,
+                             struct str asked)
+{
+    const struct link_endpoint *endpoint = next_resource(here, here->first);
     struct url wanted;
     if (!url_parse(arena, asked, &wanted)) {
         return STR_NONE;
     }
     struct str on_origin = STR_NONE;
     bool several = false;
-    for (; endpoint; endpoint = next_resource(issuer, endpoint->next)) {
+    for (; endpoint; endpoint = next_resource(here, endpoint->next)) {
         struct url ours;
         if (!url_parse(arena, endpoint->settings.url, &ours) ||
             !str_eq(ours.origin, wanted.origin)) {
@@ -45,4 +68,14 @@ struct str audience_resolve(struct arena *arena, const struct link_endpoint *iss
     }
     /* Some clients send a bare origin, which is unambiguous where it has one resource. */
     return url_is_bare(&wanted) && !several ? on_origin : STR_NONE;
+}
+
+struct str audience_resolve(struct arena *arena, const struct link_endpoint *here, struct str asked)
+{
+    struct str named = asked.ptr ? asked : configured_default(here);
+    if (asked.ptr || named.len) {
+        return find_named(arena, here, named);
+    }
+    struct str api = first_of(here, WIRE_SURFACE_API);
+    return api.ptr ? api : first_of(here, WIRE_SURFACE_MCP);
 }

@@ -4,11 +4,15 @@
 #include "link/request.h"
 #include "web/form.h"
 
-/* `resource`, or its alias `audience`. */
+/* What a client is told when no resource answers to its request. */
+#define AUDIENCE_ADVICE "resource must be the URL of exactly one resource of this server."
+
+/* `resource`, or its alias `audience`. Several different ones read as "", which names nothing. */
 struct str audience_asked(const struct form *form);
 /*
- * The URL of the endpoint that `asked` names, among those of this issuer, or of the default one if
- * it is absent. Absent if there is no such endpoint.
+ * The URL of the resource that `asked` names, among those that share an issuer with `here`. If it
+ * is absent: mcp_default_resource, or else the API, or else the first `mcp` endpoint. Absent if
+ * there is no such resource.
  */
-struct str audience_resolve(struct arena *arena, const struct link_endpoint *issuer,
+struct str audience_resolve(struct arena *arena, const struct link_endpoint *here,
                             struct str asked);

@@ -100,8 +100,7 @@ static struct refusal check_parameters(struct web_call *call, struct authorizati
                                 "code_challenge of 43 base64url characters."};
     }
     if (!request->resource.ptr) {
-        return (struct refusal){"invalid_target",
-                                "resource must be the URL of an MCP endpoint of this server."};
+        return (struct refusal){"invalid_target", AUDIENCE_ADVICE};
     }
     return (struct refusal){0};
 }

@@ -66,7 +66,8 @@ const char *form_parse(struct arena *arena, struct str input, struct form *form)
     }
     qsort(fields, count, sizeof *fields, compare_names);
     for (size_t i = 1; i < count; i++) {
-        if (str_eq(fields[i - 1].name, fields[i].name)) {
+        if (str_eq(fields[i - 1].name, fields[i].name) &&
+            !str_is(fields[i].name, FORM_LIST_FIELD)) {
             return "A parameter was sent more than once.";
         }
     }

@@ -4,6 +4,8 @@
 #include "base/buf.h"
 
 #define FORM_MAX_BYTES ((size_t)64 << 10)
+/* The one name that may come several times (RFC 8707, 2). */
+#define FORM_LIST_FIELD "resource"
 
 struct form_field {
     struct str name;
@@ -16,8 +18,8 @@ struct form {
 };
 
 /*
- * Returns NULL, or why the input is refused, without quoting it. Names are unique and all text is
- * storable. A field with an empty value counts as left out (RFC 6749, 3.1).
+ * Returns NULL, or why the input is refused, without quoting it. Other names are unique, and all
+ * text is storable. A field with an empty value counts as left out (RFC 6749, 3.1).
  */
 const char *form_parse(struct arena *arena, struct str input, struct form *form);
 /* Absent if there is none. */

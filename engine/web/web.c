@@ -120,7 +120,8 @@ static bool read_parameters(struct web_call *call)
         return request_has_type(call->request, "application/json") ||
                reply_refuse(call, 400, "invalid_request", "Content-Type must be application/json.");
     }
-    if (is_post(call) && !request_has_type(call->request, "application/x-www-form-urlencoded")) {
+    if (is_post(call) && input.len &&
+        !request_has_type(call->request, "application/x-www-form-urlencoded")) {
         return reply_refuse(call, 400, "invalid_request",
                             "Content-Type must be application/x-www-form-urlencoded.");
     }
