@@ -1,5 +1,6 @@
 #include "base/config.h"
 
+#include "base/address.h"
 #include "base/buf.h"
 
 #include <ctype.h>
@@ -86,6 +87,61 @@ static const char *set_workers(struct parser *parser, struct str value)
     return NULL;
 }
 
+static const char *set_ca_bundle(struct parser *parser, struct str value)
+{
+    const char *path = resolve(parser, value);
+    parser->config->outbound.ca_bundle = path;
+    return access(path, R_OK) == 0
+               ? NULL
+               : arena_printf(parser->arena, "cannot read ca_bundle: %s", strerror(errno)).ptr;
+}
+
+static const char *set_proxy(struct parser *parser, struct str value)
+{
+    parser->config->outbound.proxy = arena_copy(parser->arena, value).ptr;
+    return str_is_nocase(str_head(value, strlen("http://")), "http://") ||
+                   str_is_nocase(str_head(value, strlen("https://")), "https://")
+               ? NULL
+               : "proxy is a URL such as http://proxy.example.com:3128";
+}
+
+static bool is_host_or_range(const char *word)
+{
+    struct address_range range;
+    bool is_name = !word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789.-_")] &&
+                   word[strspn(word, "0123456789.")] && word[0] != '.';
+    return is_name || address_range_parse(str_from(word), &range);
+}
+
+static const char *set_allowed(struct parser *parser, struct str value,
+                               enum outbound_purpose purpose)
+{
+    char *rest = arena_calloc(parser->arena, value.len + 1, 1);
+    for (size_t i = 0; i < value.len; i++) {
+        rest[i] = (char)tolower((unsigned char)value.ptr[i]);
+    }
+    struct buf list = {.arena = parser->arena};
+    for (char *word; (word = strtok_r(rest, " \t,", &rest));) {
+        if (!is_host_or_range(word)) {
+            return "list host names, addresses or ranges such as 10.1.0.0/16, with no scheme, "
+                   "port or wildcard";
+        }
+        buf_printf(&list, "%s%s", list.len ? " " : "", word);
+    }
+    parser->config->outbound.allowed[purpose] = buf_str(&list);
+    return NULL;
+}
+
+static const char *allow_client_documents(struct parser *parser, struct str value)
+{
+    return set_allowed(parser, value, OUTBOUND_CLIENT_DOCUMENTS);
+}
+
+static const char *allow_client_keys(struct parser *parser, struct str value)
+{
+    return set_allowed(parser, value, OUTBOUND_CLIENT_KEYS);
+}
+
 static const struct key {
     const char *section;
     const char *name;
@@ -96,6 +152,10 @@ static const struct key {
     {"engine", "socket_group", set_socket_group},
     {"engine", "key_file", set_key_file},
     {"engine", "workers", set_workers},
+    {"outbound", "ca_bundle", set_ca_bundle},
+    {"outbound", "proxy", set_proxy},
+    {"outbound", "allow_client_documents", allow_client_documents},
+    {"outbound", "allow_client_keys", allow_client_keys},
 };
 
 static const char *unknown_key(struct arena *arena, const char *section, const char *name)

@@ -7,6 +7,20 @@
 #define CONFIG_DEFAULT_PATH "/etc/ngx-mcp/ngx-mcp.conf"
 #define CONFIG_DEFAULT_SOCKET "/run/ngx-mcp/engine.sock"
 
+/* Why the engine sends a request. What is allowed for one purpose is not for another. */
+enum outbound_purpose {
+    OUTBOUND_CLIENT_DOCUMENTS,
+    OUTBOUND_CLIENT_KEYS,
+    OUTBOUND_PURPOSE_COUNT,
+};
+
+struct outbound_config {
+    const char *ca_bundle; /* NULL for the system's */
+    const char *proxy;     /* may be NULL */
+    /* Beside public addresses: names and ranges, space-separated and in lower case. */
+    struct str allowed[OUTBOUND_PURPOSE_COUNT];
+};
+
 struct config {
     const char *path;
     const char *database_url;
@@ -14,6 +28,7 @@ struct config {
     const char *socket_group; /* NULL keeps the engine's own group */
     const char *key_file;
     int workers; /* threads, each with its own connections, in each pool that runs tools */
+    struct outbound_config outbound;
 };
 
 /* Returns NULL, or a message with the file, the line and how to mend it. */

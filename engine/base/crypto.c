@@ -66,13 +66,23 @@ struct str base64url_encode(struct arena *arena, struct str data)
                                       data.len, variant));
 }
 
-struct str base64_decode(struct arena *arena, struct str text)
+static struct str decode(struct arena *arena, struct str text, int variant)
 {
     uint8_t *out = arena_alloc(arena, text.len);
     size_t len;
-    if (!text.ptr || sodium_base642bin(out, text.len, text.ptr, text.len, NULL, &len, NULL,
-                                       sodium_base64_VARIANT_ORIGINAL) != 0) {
+    if (!text.ptr ||
+        sodium_base642bin(out, text.len, text.ptr, text.len, NULL, &len, NULL, variant) != 0) {
         return STR_NONE;
     }
     return (struct str){(char *)out, len};
+}
+
+struct str base64_decode(struct arena *arena, struct str text)
+{
+    return decode(arena, text, sodium_base64_VARIANT_ORIGINAL);
+}
+
+struct str base64url_decode(struct arena *arena, struct str text)
+{
+    return decode(arena, text, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
 }

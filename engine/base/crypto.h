@@ -21,6 +21,8 @@ struct str hex_encode(struct arena *arena, struct str data);
 struct str base64url_encode(struct arena *arena, struct str data);
 /* The standard, padded alphabet. Absent if the text is not that. */
 struct str base64_decode(struct arena *arena, struct str text);
+/* The same for what base64url_encode() writes. */
+struct str base64url_decode(struct arena *arena, struct str text);
 
 static inline struct str digest_str(const struct digest *digest)
 {

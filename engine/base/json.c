@@ -16,6 +16,16 @@ struct json *json_member(const struct json *object, struct str key)
     return NULL;
 }
 
+bool json_lists(const struct json *array, struct str text)
+{
+    JSON_EACH (item, array) {
+        if (json_is(item, JSON_STRING) && str_eq(item->text, text)) {
+            return json_is(array, JSON_ARRAY);
+        }
+    }
+    return false;
+}
+
 bool json_to_int(const struct json *value, int64_t *number)
 {
     if (!json_is(value, JSON_NUMBER)) {

@@ -64,6 +64,8 @@ static inline struct str json_text(const struct json *value)
 
 struct json *json_member(const struct json *object, struct str key);
 #define json_get(object, key) json_member(object, str_from(key))
+/* Whether the value is an array that holds this string. */
+bool json_lists(const struct json *array, struct str text);
 /* Whether the value is a whole number that fits; 8.0 is one. */
 bool json_to_int(const struct json *value, int64_t *number);
 int64_t json_int_or(const struct json *value, int64_t fallback);

@@ -1,0 +1,32 @@
+/* The one way in which the engine sends an HTTP request. */
+#pragma once
+
+#include "base/config.h"
+
+struct fetch_request {
+    enum outbound_purpose purpose;
+    struct str url;             /* https */
+    const char *method;         /* NULL for GET */
+    const char *const *headers; /* "Name: value" lines, then a NULL; may be NULL */
+    struct str body;
+    /* Each hop is sent the same request, so leave it at 0 for one that holds a secret. */
+    int max_redirects;
+    int timeout_ms;   /* for all hops together */
+    size_t max_bytes; /* of the answer's body, after decompression */
+};
+
+struct fetch_response {
+    int status;
+    struct str headers; /* for fetch_header() */
+    struct str body;
+};
+
+/*
+ * Blocks. Returns NULL if a whole answer came, whatever its status, and otherwise the reason. That
+ * is for the operator: it could tell a stranger about the network.
+ */
+const char *fetch(struct arena *arena, const struct outbound_config *config,
+                  const struct fetch_request *request, struct fetch_response *response);
+/* Absent if there is none. Several are joined with commas. */
+struct str fetch_header(struct arena *arena, const struct fetch_response *response,
+                        const char *name);
