@@ -1,9 +1,6 @@
-/* Periodic upkeep of the database. Every node does it, and any one is enough. */
+/* Periodic upkeep of the database. */
 #pragma once
 
-#include "db/db.h"
+#include "jobs/jobs.h"
 
-struct uv_loop_s;
-
-void janitor_start(struct uv_loop_s *loop, const char *database_url);
-void janitor_stop(void);
+extern const struct job_kind upkeep_job;

@@ -16,6 +16,11 @@
 #include <malloc.h>
 #include <uv.h>
 
+static const struct job_kind *const job_kinds[] = {
+    &upkeep_job,
+    NULL,
+};
+
 static struct db_pipeline *reads;
 static struct db_pipeline *upkeep;
 
@@ -87,13 +92,13 @@ static void start_parts(uv_loop_t *loop, const struct config *config)
     invoke_start(loop, config);
     mcp_start(loop);
     oauth_start(loop, config);
-    janitor_start(loop, config->database_url);
+    jobs_start(loop, config->database_url, job_kinds);
 }
 
 static void stop_parts(void)
 {
     link_close_all();
-    janitor_stop();
+    jobs_stop();
     oauth_stop();
     mcp_stop();
     invoke_stop();
