@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "accounts/workspace.h"
 #include "base/config.h"
 #include "db/pool.h"
 #include "link/request.h"
@@ -13,7 +14,10 @@
 struct web_call;
 typedef void web_handler(struct web_call *call);
 
+/* Who may use a route. One that does not say is for administrators alone. */
 enum web_kind {
+    WEB_ADMIN,  /* a page for an administrator */
+    WEB_OWNER,  /* a page for an owner of the workspace that the parameter `workspace` names */
     WEB_PERSON, /* a page for someone who is signed in */
     WEB_PAGE,   /* a page for anyone */
     WEB_API,    /* for programs, from any origin: it sees no cookies, and refusals are JSON */
@@ -26,6 +30,10 @@ struct web_route {
     enum web_kind kind;
     web_handler *handler;
     bool takes_json; /* the body is left for the handler to parse */
+
+    /* For the console: see console/page.h. */
+    const char *label; /* a page's name in the navigation; what a form says when it has worked */
+    const char *page;  /* the page that a form leads back to, or that this one lies below */
 };
 
 /* Each has its own threads and queue, so that slow work of one kind holds up no other. */

@@ -1,0 +1,193 @@
+#include "console/page.h"
+
+#include "accounts/grant.h"
+#include "accounts/records.h"
+#include "base/embed.h"
+#include "web/csrf.h"
+#include "web/reply.h"
+
+#include <ctype.h>
+
+#define MENU_WORKSPACES 10
+
+EMBED(console_frame_html, "engine/console/frame.html");
+EMBED(console_account_html, "engine/console/frame_account.html");
+EMBED(console_fields_html, "engine/console/frame_fields.html");
+EMBED(console_pager_html, "engine/console/frame_pager.html");
+EMBED(console_search_html, "engine/console/frame_search.html");
+
+struct json *page_data(struct web_call *call)
+{
+    return json_new(call->arena, JSON_OBJECT);
+}
+
+static bool is_form(const struct web_route *route)
+{
+    return strcmp(route->method, "POST") == 0;
+}
+
+static const char *shown_path(const struct web_call *call)
+{
+    return is_form(call->route) ? call->route->page : call->route->path;
+}
+
+static const struct web_route *page_above(const struct web_call *call,
+                                          const struct web_route *route)
+{
+    return route->page ? web_find_route(call->site, "GET", str_from(route->page)) : NULL;
+}
+
+static struct json *links_for(const struct web_call *call, enum web_kind kind)
+{
+    const struct web_route *current = call->route;
+    while (page_above(call, current)) {
+        current = page_above(call, current);
+    }
+    struct json *links = json_new(call->arena, JSON_ARRAY);
+    for (size_t i = 0; i < call->site->route_count; i++) {
+        const struct web_route *route = &call->site->routes[i];
+        if (route->kind == kind && route->label && !is_form(route)) {
+            struct json *link = json_push(links, json_new(call->arena, JSON_OBJECT));
+            json_put_text(call->arena, link, "path", str_from(route->path));
+            json_put_text(call->arena, link, "label", str_from(route->label));
+            json_put_bool(call->arena, link, "is_current", route == current);
+        }
+    }
+    return links;
+}
+
+static struct json *navigation(struct web_call *call)
+{
+    static const struct field fields[] = {{"name", FIELD_TEXT}, {"is_current", FIELD_BOOL}, {0}};
+    struct db_rows owned =
+        db_query(call->db,
+                 "SELECT slug, id = $2 FROM workspaces JOIN members ON workspace_id = id "
+                 "WHERE user_id = $1 AND role = 'owner' ORDER BY slug LIMIT $3",
+                 db_uuid(call->session.user), db_uuid(call->workspace.id), db_int(MENU_WORKSPACES));
+    struct json *menu = page_data(call);
+    json_put_text(call->arena, menu, "signed_in_as", call->session.email);
+    json_put(menu, "person_links", links_for(call, WEB_PERSON));
+    json_put(menu, "owner_links", links_for(call, WEB_OWNER));
+    json_put(menu, "owned", records_from(call->arena, owned, fields));
+    json_put_bool(call->arena, menu, "owns_any", owned.count);
+    json_put_bool(call->arena, menu, "administers", call->session.is_admin);
+    json_put(menu, "admin_links", links_for(call, WEB_ADMIN));
+    return menu;
+}
+
+/* Operations word their problems for the command line, in lower case and with no full stop. */
+static struct str as_sentence(struct arena *arena, const char *problem)
+{
+    struct str text = str_from(problem);
+    struct str rest = text;
+    bool starts_with_name = str_find(str_cut(&rest, ' '), STR("@"));
+    return arena_printf(arena, "%c%s%s", starts_with_name ? *problem : toupper(*problem),
+                        problem + 1, str_ends(text, ".") ? "" : ".");
+}
+
+static void add_notices(struct web_call *call, struct json *data)
+{
+    const struct web_route *done =
+        web_find_route(call->site, "POST", form_get(&call->form, "done"));
+    if (call->problem) {
+        json_put_text(call->arena, data, "problem", as_sentence(call->arena, call->problem));
+    } else if (done) {
+        json_put_text(call->arena, data, "success", str_from(done->label));
+    }
+}
+
+void page_show(struct web_call *call, const char *title, const char *template, struct json *data)
+{
+    const struct template_partial partials[] = {
+        {"content", console_frame_html},
+        {"account", console_account_html},
+        {"fields", console_fields_html},
+        {"pager", console_pager_html},
+        {"search", console_search_html},
+        {"page", template},
+        {0},
+    };
+    json_put(data, "navigation", navigation(call));
+    json_put_text(call->arena, data, "csrf", csrf_token(call));
+    json_put_text(call->arena, data, "slug", call->workspace.slug);
+    json_put_text(call->arena, data, "here", str_from(shown_path(call)));
+    add_notices(call, data);
+    for (size_t i = 0; i < call->form.count; i++) {
+        struct form_field field = call->form.fields[i];
+        json_put_text(call->arena, data,
+                      arena_printf(call->arena, "form.%.*s", STR_FMT(field.name)).ptr, field.value);
+    }
+    reply_parts(call, call->problem ? 400 : 200, title, partials, data);
+}
+
+bool page_commit(struct web_call *call, const char *problem)
+{
+    if (!problem) {
+        call->subject = arena_printf(call->arena, "user=%.*s",
+                                     STR_FMT(uuid_to_text(call->arena, call->session.user)));
+        call->outcome = STR("done");
+        return db_commit(call->db) && revocation_await(call->db);
+    }
+    db_rollback(call->db);
+    call->problem = problem;
+    page_above(call, call->route)->handler(call);
+    return false;
+}
+
+static struct buf url_of(struct web_call *call, const char *path)
+{
+    struct buf url = {.arena = call->arena};
+    buf_add(&url, call->request->endpoint->settings.url);
+    buf_puts(&url, path);
+    form_add_to_url(&url, "workspace", call->workspace.slug);
+    return url;
+}
+
+void page_finish(struct web_call *call, const char *problem)
+{
+    if (page_commit(call, problem)) {
+        struct buf url = url_of(call, call->route->page);
+        form_add_to_url(&url, "id", form_get(&call->form, "id"));
+        form_add_to_url(&url, "done", str_from(call->route->path));
+        reply_redirect(call, buf_str(&url));
+    }
+}
+
+struct buf page_url(struct web_call *call, const char *path)
+{
+    struct buf url = url_of(call, path);
+    /* A form's fields may be secret, and none of them narrows a list. */
+    for (size_t i = 0; i < call->form.count && !is_form(call->route); i++) {
+        struct form_field field = call->form.fields[i];
+        if (str_has_word(STR("q id status kind person app tool outcome period until"),
+                         field.name)) {
+            form_add_to_url(&url, arena_copy(call->arena, field.name).ptr, field.value);
+        }
+    }
+    return url;
+}
+
+void page_link_next(struct web_call *call, struct json *data, struct str after)
+{
+    struct buf url = page_url(call, shown_path(call));
+    if (form_get(&call->form, "after").ptr) {
+        json_put_text(call->arena, data, "first_url", arena_copy(call->arena, buf_str(&url)));
+    }
+    if (after.ptr) {
+        form_add_to_url(&url, "after", after);
+        json_put_text(call->arena, data, "next_url", buf_str(&url));
+    }
+}
+
+void page_cut(struct web_call *call, struct json *data, struct json *records, const char *key)
+{
+    struct json *rows = json_put(data, "rows", json_new(call->arena, JSON_ARRAY));
+    JSON_EACH (record, records) {
+        if (rows->count < PAGE_ROWS) {
+            json_push(rows, json_share(call->arena, record));
+        }
+    }
+    const struct json *last = records->count > PAGE_ROWS ? json_get(rows->last, key) : NULL;
+    json_put_bool(call->arena, data, "has_rows", rows->count);
+    page_link_next(call, data, last ? last->text : STR_NONE);
+}

@@ -1,0 +1,37 @@
+/*
+ * What the console's pages share. Beside its own data, a page's template has:
+ *
+ *   {{form.NAME}}   each parameter of the request, so a refused form keeps what was typed
+ *   {{>fields}}     the hidden fields that every form needs: the CSRF token and the workspace
+ *   {{>search}}     a search box, whose parameter is `q`
+ *   {{>pager}}      links to the first and the next page: see page_cut()
+ *   {{slug}}        the workspace, on a WEB_OWNER route
+ */
+#pragma once
+
+#include "base/json.h"
+#include "web/web.h"
+
+#define PAGE_ROWS 50
+
+struct json *page_data(struct web_call *call);
+/* Renders the template, which is what follows the heading, inside the navigation. */
+void page_show(struct web_call *call, const char *title, const char *template, struct json *data);
+
+/*
+ * Ends the transaction of a form's handler. With a problem it rolls back, and shows the route's
+ * `page` with that problem. Otherwise it commits, waits until every node knows, and returns true.
+ */
+bool page_commit(struct web_call *call, const char *problem);
+/* The same, and then leads back to that page, which says the route's `label`. */
+void page_finish(struct web_call *call, const char *problem);
+
+/* A page's address, with those of the request's parameters that narrow a list. */
+struct buf page_url(struct web_call *call, const char *path);
+/* Makes {{>pager}} lead on to this value of the parameter `after`, if it is present. */
+void page_link_next(struct web_call *call, struct json *data, struct str after);
+/*
+ * Takes up to PAGE_ROWS + 1 records and puts the first PAGE_ROWS in the data as `rows`. If there
+ * are more, the next page's `after` is the last one's field `key`.
+ */
+void page_cut(struct web_call *call, struct json *data, struct json *records, const char *key);
