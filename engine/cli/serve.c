@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/turn.h"
 #include "cli/janitor.h"
+#include "console/console.h"
 #include "db/migrate.h"
 #include "gate/invoke.h"
 #include "gate/lease.h"
@@ -12,6 +13,7 @@
 #include "oauth/audience.h"
 #include "oauth/oauth.h"
 #include "tools/catalogue.h"
+#include "web/web.h"
 
 #include <malloc.h>
 #include <uv.h>
@@ -32,6 +34,9 @@ static void on_request(struct link_request *request)
         break;
     case WIRE_SURFACE_OAUTH:
         oauth_serve(request);
+        break;
+    case WIRE_SURFACE_CONSOLE:
+        console_serve(request);
         break;
     default:
         response_set(request, 404, NULL, STR_NONE);
@@ -92,6 +97,7 @@ static void start_parts(uv_loop_t *loop, const struct config *config)
     invoke_start(loop, config);
     mcp_start(loop);
     oauth_start(loop, config);
+    console_start(loop, config);
     jobs_start(loop, config->database_url, job_kinds);
 }
 
@@ -99,7 +105,7 @@ static void stop_parts(void)
 {
     link_close_all();
     jobs_stop();
-    oauth_stop();
+    web_stop();
     mcp_stop();
     invoke_stop();
     db_pipeline_stop(reads);

@@ -30,8 +30,3 @@ void console_serve(struct link_request *request)
 {
     web_serve(&site, request);
 }
-
-void console_stop(void)
-{
-    web_stop(&site);
-}

@@ -29,11 +29,6 @@ void oauth_serve(struct link_request *request)
     web_serve(&site, request);
 }
 
-void oauth_stop(void)
-{
-    web_stop(&site);
-}
-
 void oauth_sweep(struct db *db)
 {
     web_sweep(db);

@@ -9,7 +9,6 @@ struct uv_loop_s;
 
 void oauth_start(struct uv_loop_s *loop, const struct config *config);
 void oauth_serve(struct link_request *request);
-void oauth_stop(void);
 
 /* Deletes what has expired. The janitor calls it on a pool thread. */
 void oauth_sweep(struct db *db);

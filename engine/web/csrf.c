@@ -54,5 +54,5 @@ bool csrf_check(const struct web_call *call)
 {
     return !is_from_elsewhere(call) &&
            (matches_cookie(call, SESSION_COOKIE) ||
-            (call->route->kind != WEB_PERSON && matches_cookie(call, VISITOR_COOKIE)));
+            (!web_needs_sign_in(call->route) && matches_cookie(call, VISITOR_COOKIE)));
 }

@@ -3,7 +3,6 @@
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "base/log.h"
-#include "web/template.h"
 
 #define RETRY_SECONDS 2
 #define STYLE_VERSION_BYTES 6
@@ -11,10 +10,16 @@
 EMBED(web_layout_html, "engine/web/layout.html");
 EMBED(web_error_html, "engine/web/error.html");
 EMBED(web_style_css, "engine/web/style.css");
+EMBED(web_console_css, "engine/web/console.css");
+
+static struct str stylesheet(struct arena *arena)
+{
+    return arena_printf(arena, "%s\n%s", web_style_css, web_console_css);
+}
 
 static struct str stylesheet_url(const struct web_call *call)
 {
-    struct digest digest = crypto_sha256(EMBEDDED(web_style_css));
+    struct digest digest = crypto_sha256(stylesheet(call->arena));
     struct str version =
         hex_encode(call->arena, str_head(digest_str(&digest), STYLE_VERSION_BYTES));
     return arena_printf(call->arena, "%.*s" STYLESHEET_PATH "?v=%.*s",
@@ -23,11 +28,17 @@ static struct str stylesheet_url(const struct web_call *call)
 
 void reply_stylesheet(struct web_call *call)
 {
-    response_set(call->request, 200, "text/css; charset=utf-8", EMBEDDED(web_style_css));
+    response_set(call->request, 200, "text/css; charset=utf-8", stylesheet(call->arena));
 }
 
 void reply_page(struct web_call *call, unsigned status, const char *title, const char *template,
                 struct json *data)
+{
+    reply_parts(call, status, title, (struct template_partial[]){{"content", template}, {0}}, data);
+}
+
+void reply_parts(struct web_call *call, unsigned status, const char *title,
+                 const struct template_partial *partials, struct json *data)
 {
     const struct wire_endpoint *settings = &call->request->endpoint->settings;
     struct str after_scheme = settings->issuer;
@@ -37,7 +48,6 @@ void reply_page(struct web_call *call, unsigned status, const char *title, const
     json_put_text(call->arena, data, "host", str_skip(after_scheme, 1));
     json_put_text(call->arena, data, "stylesheet", stylesheet_url(call));
 
-    const struct template_partial partials[] = {{"content", template}, {0}};
     struct buf html = {.arena = call->arena};
     if (template_render(&html, web_layout_html, data, partials)) {
         response_set(call->request, status, "text/html; charset=utf-8", buf_str(&html));
@@ -55,6 +65,7 @@ void reply_error_page(struct web_call *call, unsigned status, const char *messag
                                         : "This request cannot go ahead";
     data = data ? data : json_new(call->arena, JSON_OBJECT);
     json_put_text(call->arena, data, "message", str_from(message));
+    json_put_bool(call->arena, data, "has_home", web_find_route(call->site, "GET", STR("")));
     reply_page(call, status, title, web_error_html, data);
 }
 
@@ -131,12 +142,15 @@ void reply_add_common_headers(struct web_call *call)
         return;
     }
     /*
-     * No form-action, which Chromium applies to an app's own onward redirects, and no opener
-     * policy, which cuts an app off from the pop-up that it opened.
+     * Pages that lead to an app have no form-action, which Chromium applies to the app's own onward
+     * redirects. There is no opener policy, which cuts an app off from the pop-up that it opened.
      */
-    response_header(request, "Content-Security-Policy",
-                    STR("default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; "
-                        "frame-ancestors 'none'"));
+    response_header(
+        request, "Content-Security-Policy",
+        arena_printf(call->arena,
+                     "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; "
+                     "frame-ancestors 'none'%s",
+                     call->site->keeps_to_itself ? "; form-action 'self'" : ""));
     response_header(request, "X-Frame-Options", STR("DENY"));
     response_header(request, "Referrer-Policy", STR("same-origin"));
 }

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "base/json.h"
+#include "web/template.h"
 #include "web/web.h"
 
 /* Renders the template inside the layout. It adds `title`, `prefix` and `host` to the data. */
 void reply_page(struct web_call *call, unsigned status, const char *title, const char *template,
                 struct json *data);
+/* The same, where the template is the partial named "content". */
+void reply_parts(struct web_call *call, unsigned status, const char *title,
+                 const struct template_partial *partials, struct json *data);
 /* `data` may be NULL, or hold `advice`, and `return_url` with `return_to`. */
 void reply_error_page(struct web_call *call, unsigned status, const char *message,
                       struct json *data);

@@ -19,7 +19,7 @@ void session_load(struct web_call *call)
     struct digest digest = crypto_sha256(cookie);
     struct db_rows row =
         db_query(call->db,
-                 "SELECT s.id, CASE WHEN s.expires_at > now() THEN u.id END, u.email "
+                 "SELECT s.id, CASE WHEN s.expires_at > now() THEN u.id END, u.email, u.is_admin "
                  "FROM browser_sessions s JOIN users u ON u.id = s.user_id "
                  "WHERE s.digest = $1 AND u.disabled_at IS NULL",
                  db_bytes(digest_str(&digest)));
@@ -27,6 +27,7 @@ void session_load(struct web_call *call)
         .id = db_get_uuid(row, 0, 0),
         .user = db_get_uuid(row, 0, 1),
         .email = db_get_text(row, 0, 2),
+        .is_admin = db_get_bool(row, 0, 3),
     };
 }
 

@@ -1,5 +1,7 @@
 #include "web/template.h"
 
+#include <ctype.h>
+
 #define MAX_DEPTH 32
 
 struct scope_chain {
@@ -32,6 +34,55 @@ static void add_escaped(struct buf *out, struct str text)
         } else {
             buf_putc(out, (char)c);
         }
+    }
+}
+
+static void add_encoded(struct buf *out, struct str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char c = (unsigned char)text.ptr[i];
+        if (isalnum(c) || c == '-' || c == '_' || c == '.') {
+            buf_putc(out, (char)c);
+        } else {
+            buf_printf(out, "%%%02X", c);
+        }
+    }
+}
+
+static void add_grouped(struct buf *out, struct str digits)
+{
+    while (digits.len) {
+        size_t len = (digits.len - 1) % 3 + 1;
+        add_escaped(out, str_head(digits, len));
+        digits = str_skip(digits, len);
+        buf_puts(out, digits.len ? "," : "");
+    }
+}
+
+static void add_time(struct buf *out, struct str time)
+{
+    struct str date = str_cut(&time, 'T');
+    buf_puts(out, "<time>");
+    add_escaped(out, date);
+    buf_putc(out, ' ');
+    add_escaped(out, str_head(time, strlen("hh:mm")));
+    buf_puts(out, "</time>");
+}
+
+static void add_value(struct buf *out, char sigil, struct str text)
+{
+    switch (sigil) {
+    case '%':
+        add_encoded(out, text);
+        break;
+    case '+':
+        add_grouped(out, text);
+        break;
+    case '@':
+        add_time(out, text);
+        break;
+    default:
+        add_escaped(out, text);
     }
 }
 
@@ -78,7 +129,7 @@ static bool take_tag(struct str *rest, struct tag *tag)
     size_t len = (size_t)(close - rest->ptr);
     struct str inside = str_skip(str_head(*rest, len), 2);
     *rest = str_skip(*rest, len + 2);
-    tag->sigil = inside.len && strchr("#^/>", inside.ptr[0]) ? inside.ptr[0] : '\0';
+    tag->sigil = inside.len && strchr("#^/>%+@", inside.ptr[0]) ? inside.ptr[0] : '\0';
     tag->name = str_trim(str_skip(inside, tag->sigil ? 1 : 0));
     return tag->name.len;
 }
@@ -102,7 +153,12 @@ static struct str take_section(struct str *rest, struct str name)
 static bool render_section(struct renderer *renderer, struct tag tag, struct str body,
                            const struct scope_chain *scope)
 {
-    const struct json *value = look_up(scope, tag.name);
+    struct str wanted = tag.name;
+    const struct json *value = look_up(scope, str_cut(&wanted, '='));
+    if (wanted.len) {
+        bool is_equal = str_eq(json_text(value), wanted);
+        return is_equal == (tag.sigil == '^') || render(renderer, body, scope);
+    }
     if (tag.sigil == '^') {
         return is_true(value) || render(renderer, body, scope);
     }
@@ -137,13 +193,13 @@ static bool render_tag(struct renderer *renderer, struct str *rest, const struct
     if (tag.sigil == '>') {
         return render_partial(renderer, tag.name, scope);
     }
-    if (tag.sigil) {
+    if (tag.sigil == '#' || tag.sigil == '^') {
         struct str body = take_section(rest, tag.name);
         return body.ptr && render_section(renderer, tag, body, scope);
     }
     const struct json *value = look_up(scope, tag.name);
     if (json_is(value, JSON_STRING) || json_is(value, JSON_NUMBER)) {
-        add_escaped(renderer->out, value->text);
+        add_value(renderer->out, tag.sigil, value->text);
     }
     return true;
 }

@@ -2,8 +2,12 @@
  * HTML templates over a JSON tree, in a subset of Mustache:
  *
  *   {{name}}                a string or number, always escaped; {{.}} is the current value
+ *   {{%name}}               the same, percent-encoded for a URL's query
+ *   {{+name}}               a whole number, with commas between the thousands
+ *   {{@name}}               an RFC 3339 time in UTC, as a <time> element, to the minute
  *   {{#name}}...{{/name}}   once for each element of an array, or once for any other true value
  *   {{^name}}...{{/name}}   if the value is missing, null, false or empty
+ *   {{#name=text}}          either kind of section, on whether the value is this text
  *   {{>name}}               a partial
  *
  * A name is looked up from the innermost section outwards. Nothing writes a value unescaped, so

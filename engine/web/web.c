@@ -11,7 +11,10 @@ static const struct db_pool_options lanes[WEB_LANE_COUNT] = {
     [WEB_LANE_MAIN] = {.threads = 2, .max_waiting = 512},
     [WEB_LANE_PASSWORDS] = {.threads = 1, .max_waiting = 16},
     [WEB_LANE_OUTBOUND] = {.threads = 4, .max_waiting = 16},
+    [WEB_LANE_REPORTS] = {.threads = 2, .max_waiting = 64},
 };
+
+static struct db_pool *pools[WEB_LANE_COUNT];
 
 void web_start(struct web_site *site, struct uv_loop_s *loop, const struct config *config)
 {
@@ -20,16 +23,21 @@ void web_start(struct web_site *site, struct uv_loop_s *loop, const struct confi
         struct db_pool_options options = lanes[i];
         options.url = config->database_url;
         options.mode = DB_READ_WRITE;
-        site->pools[i] = db_pool_start(loop, options);
+        pools[i] = pools[i] ? pools[i] : db_pool_start(loop, options);
     }
 }
 
-void web_stop(struct web_site *site)
+void web_stop(void)
 {
     for (size_t i = 0; i < WEB_LANE_COUNT; i++) {
-        db_pool_stop(site->pools[i]);
-        site->pools[i] = NULL;
+        db_pool_stop(pools[i]);
+        pools[i] = NULL;
     }
+}
+
+bool web_submit(enum web_lane lane, struct db_job *job)
+{
+    return pools[lane] && db_pool_submit(pools[lane], job);
 }
 
 void web_continue(struct web_call *call, enum web_lane lane, web_handler *step)
@@ -63,15 +71,18 @@ static void finish(struct web_call *call)
                  call->subject.ptr ? " " : "", STR_FMT(call->subject));
     }
     reply_add_common_headers(call);
+    bool goes_on = call->request->response.more;
     link_respond(call->request);
+    if (goes_on) {
+        call->stream(call);
+    }
 }
 
 static void submit(struct web_call *call, web_handler *step)
 {
-    struct db_pool *pool = call->site->pools[call->lane];
     call->step = step;
     call->next_step = NULL;
-    if (!pool || !db_pool_submit(pool, &call->job)) {
+    if (!web_submit(call->lane, &call->job)) {
         reply_unavailable(call, "too many requests are waiting");
         finish(call);
     }
@@ -129,6 +140,41 @@ static bool read_parameters(struct web_call *call)
     return !problem || reply_refuse(call, 400, "invalid_request", problem);
 }
 
+static bool has_role(struct web_call *call)
+{
+    if (call->route->kind != WEB_OWNER) {
+        return call->route->kind == WEB_PERSON || call->session.is_admin;
+    }
+    struct db_rows row =
+        db_query(call->db,
+                 "SELECT id, slug FROM workspaces JOIN members ON workspace_id = id "
+                 "WHERE slug = lower($1) AND user_id = $2 AND role = 'owner'",
+                 db_text(form_get(&call->form, "workspace")), db_uuid(call->session.user));
+    call->workspace = (struct workspace_name){db_get_uuid(row, 0, 0), db_get_text(row, 0, 1)};
+    return row.count;
+}
+
+/* Someone else's workspace gets the same answer as one that does not exist. */
+static bool refuse_role(struct web_call *call)
+{
+    return call->route->kind == WEB_OWNER
+               ? reply_refuse(call, 404, NULL, "You own no workspace of that name.")
+               : reply_refuse(call, 403, NULL, "This page is for administrators.");
+}
+
+bool web_still_admits(const struct web_call *call, struct db *db)
+{
+    struct link_request request = {
+        .arena = db->arena, .endpoint = call->request->endpoint, .http = call->request->http};
+    struct web_call again = {.route = call->route,
+                             .request = &request,
+                             .arena = db->arena,
+                             .db = db,
+                             .form = call->form};
+    session_load(&again);
+    return !uuid_is_nil(again.session.user) && has_role(&again);
+}
+
 static bool admit_browser(struct web_call *call)
 {
     if (is_post(call) && !csrf_check(call)) {
@@ -137,8 +183,11 @@ static bool admit_browser(struct web_call *call)
                             "cookies are allowed, then go back and reload the page.");
     }
     session_load(call);
-    if (call->route->kind != WEB_PERSON || !uuid_is_nil(call->session.user)) {
+    if (!web_needs_sign_in(call->route)) {
         return true;
+    }
+    if (!uuid_is_nil(call->session.user)) {
+        return has_role(call) || refuse_role(call);
     }
     if (is_post(call)) {
         return reply_refuse(call, 403, NULL,

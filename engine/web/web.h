@@ -41,6 +41,7 @@ enum web_lane {
     WEB_LANE_MAIN,      /* where every handler starts */
     WEB_LANE_PASSWORDS, /* the one thread that may hash them */
     WEB_LANE_OUTBOUND,  /* waits for other people's servers */
+    WEB_LANE_REPORTS,   /* reads the ledger */
     WEB_LANE_COUNT,
 };
 
@@ -49,13 +50,14 @@ struct web_site {
     const struct web_route *routes;
     size_t route_count;
     const struct config *config;
-    struct db_pool *pools[WEB_LANE_COUNT];
+    bool keeps_to_itself; /* no form of it leads to another site */
 };
 
 struct web_session {
     struct uuid id;
     struct uuid user; /* nil unless someone is signed in */
     struct str email; /* of whoever last signed in with this browser, signed in or not */
+    bool is_admin;
 };
 
 struct web_call {
@@ -71,20 +73,33 @@ struct web_call {
     struct db *db;
     struct form form; /* a GET's query or a POST's body */
     struct web_session session;
+    struct workspace_name workspace; /* on a WEB_OWNER route */
+    const char *problem;             /* why a form is being shown again */
 
     /* For a handler to set. */
-    void *carried;      /* from one step to the next */
-    struct str outcome; /* logged if present */
-    struct str subject; /* whom the logged line is about */
+    void *carried;       /* from one step to the next */
+    web_handler *stream; /* goes on, on the loop, once the response has begun */
+    struct str outcome;  /* logged if present */
+    struct str subject;  /* whom the logged line is about */
 };
 
-/* These three are for the loop. */
+/* These four are for the loop. The sites share the lanes, so stop them together. */
 void web_start(struct web_site *site, struct uv_loop_s *loop, const struct config *config);
 void web_serve(const struct web_site *site, struct link_request *request);
-void web_stop(struct web_site *site);
+void web_stop(void);
+/* False if too many jobs wait. */
+bool web_submit(enum web_lane lane, struct db_job *job);
 
 /* The step runs once the current one has returned, and answers in its place. */
 void web_continue(struct web_call *call, enum web_lane lane, web_handler *step);
+
+static inline bool web_needs_sign_in(const struct web_route *route)
+{
+    return route->kind <= WEB_PERSON;
+}
+
+/* Whether the route would admit the browser again now. Work that goes on for long asks this. */
+bool web_still_admits(const struct web_call *call, struct db *db);
 
 /* NULL if there is none. A NULL method matches any. */
 const struct web_route *web_find_route(const struct web_site *site, const char *method,
