@@ -1,22 +1,27 @@
--- Pages, their history, and the search index.
+-- Pages, their history and links, media, and the search index.
+
+CREATE SEQUENCE page_ids;
 
 -- A live page as it is now, so that a read is one probe of the key. Bodies are UTF-8 kept as
 -- bytes, which Postgres can slice without counting characters. A small one stays in its row.
 CREATE TABLE pages (
     workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     -- It stays when the path changes. It counts across tenants, so it is never shown.
-    id           bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    id           bigint NOT NULL DEFAULT nextval('page_ids'),
     revision     bigint NOT NULL,
     updated_at   timestamptz NOT NULL,
     path         text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL, -- from path_name(), for wiki links and suggestions
     title        text NOT NULL,
     digest       bytea NOT NULL, -- SHA-256 of the body
     body         bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, path),
     UNIQUE (workspace_id, id)
 ) WITH (toast_tuple_target = 8160);
+CREATE INDEX ON pages (name, workspace_id);
 
--- Every version, the current one too. History outlives the page, the person and the app.
+-- Every version, the current one too. History outlives the page, the person and the app. A move
+-- and a deletion are revisions as well. The numbers rise, but may skip.
 CREATE TABLE page_revisions (
     workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     page_id      bigint NOT NULL,
@@ -31,18 +36,81 @@ CREATE TABLE page_revisions (
     body         bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, page_id, revision)
 );
-CREATE INDEX ON page_revisions (workspace_id, at);
+CREATE INDEX ON page_revisions (workspace_id, at, page_id, revision);
 
--- The file that a page was last imported from.
+-- A deleted page has left `pages`, so no tool can come upon it. Its body is its last revision.
+CREATE TABLE deleted_pages (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id           bigint NOT NULL,
+    revision     bigint NOT NULL, -- the deletion's
+    deleted_at   timestamptz NOT NULL,
+    path         text COLLATE "C" NOT NULL,
+    title        text NOT NULL,
+    PRIMARY KEY (workspace_id, id)
+);
+CREATE INDEX ON deleted_pages (workspace_id, deleted_at);
+
+-- The last page to have left a path, by a move or a deletion. While that page lives, the path
+-- leads to it, unless another has taken the path. That one counts on from this revision, so a
+-- writer who read the old page cannot replace the new one.
+CREATE TABLE page_redirects (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    page_id      bigint NOT NULL,
+    revision     bigint NOT NULL,
+    path         text COLLATE "C" NOT NULL,
+    PRIMARY KEY (workspace_id, path)
+);
+CREATE INDEX ON page_redirects (page_id);
+
+-- The file that was last imported at a path. It stays when the page leaves, so that an import
+-- does not bring the page back.
 CREATE TABLE page_files (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    has_bom      boolean NOT NULL, -- the body leaves it out
+    path         text COLLATE "C" NOT NULL,
+    name         text NOT NULL,    -- below the imported folder, spelled as on disk
+    digest       bytea,            -- of the body that it gave; NULL if a move made the name up
+    PRIMARY KEY (workspace_id, path)
+);
+
+-- Images and other files that pages refer to. A path keeps its extension.
+CREATE TABLE media (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id           bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    updated_at   timestamptz NOT NULL,
+    path         text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    file_name    text NOT NULL, -- as on disk
+    digest       bytea NOT NULL,
+    body         bytea COMPRESSION lz4 NOT NULL,
+    PRIMARY KEY (workspace_id, path)
+);
+CREATE INDEX ON media (name, workspace_id);
+
+CREATE TABLE media_redirects (
+    workspace_id uuid NOT NULL,
+    media_id     bigint NOT NULL REFERENCES media (id) ON DELETE CASCADE,
+    path         text COLLATE "C" NOT NULL,
+    PRIMARY KEY (workspace_id, path)
+);
+CREATE INDEX ON media_redirects (media_id);
+
+-- What a live page's links ask for, once each. What they get depends on which pages and media
+-- there are at the time: see link_target(). A column that does not apply is empty.
+CREATE TABLE page_links (
     workspace_id uuid NOT NULL,
     page_id      bigint NOT NULL,
-    has_bom      boolean NOT NULL, -- the body leaves it out
-    name         text NOT NULL,    -- below the imported folder, spelled as on disk
-    digest       bytea NOT NULL,   -- of the body that it gave
-    PRIMARY KEY (workspace_id, page_id),
+    target       text COLLATE "C" NOT NULL, -- the path as seen from the page's folder
+    fallback     text COLLATE "C" NOT NULL, -- as a site generator or a wiki would see it
+    name         text COLLATE "C" NOT NULL, -- a wiki link's, which may lie in any folder
+    label        text COLLATE "C" NOT NULL, -- the name after its |, where GitHub puts the page
     FOREIGN KEY (workspace_id, page_id) REFERENCES pages (workspace_id, id) ON DELETE CASCADE
 );
+CREATE INDEX ON page_links (page_id);
+CREATE INDEX ON page_links (workspace_id, target);
+CREATE INDEX ON page_links (fallback, workspace_id) WHERE fallback <> '';
+CREATE INDEX ON page_links (name, workspace_id) WHERE name <> '';
+CREATE INDEX ON page_links (label, workspace_id) WHERE label <> '';
 
 CREATE TABLE page_chunks (
     workspace_id uuid NOT NULL,

@@ -81,20 +81,18 @@ static struct verdict save(struct import *import, const struct tree_file *file,
                        : (struct verdict){FAILED, "the page was edited here and the file differs; "
                                                   "--overwrite replaces the page"};
         }
-        page = page_save(db, &(struct page_change){
-                                 .workspace = import->workspace.id,
-                                 .path = file->path,
-                                 .body = text.body,
-                                 .base_revision = page.revision,
-                                 .action = "import",
-                                 .summary = arena_printf(db->arena, "Import %s", file->name.ptr),
-                             });
+        page = page_save(db, &(struct page_author){import->workspace.id, .action = "import"},
+                         (struct page_change){
+                             .path = file->path,
+                             .body = text.body,
+                             .base_revision = page.revision,
+                             .summary = arena_printf(db->arena, "Import %s", file->name.ptr),
+                         });
     }
     if (page.outcome == PAGE_CONFLICT) {
         return (struct verdict){FAILED, "the page changed during the import; run it again"};
     }
     if (!db_get_bool(found, 0, FILE_IS_RECORDED)) {
-        values[1] = db_int(page.id);
         db_execute(db, import_record_sql, values, COUNT_OF(values));
     }
     if (page.outcome == PAGE_UNCHANGED) {

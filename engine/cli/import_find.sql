@@ -5,5 +5,5 @@ SELECT p.id, p.revision,
        f.digest = $3 AS file_is_as_imported,
        (f.digest, f.name, f.has_bom) = ($3, $4, $5) AS file_is_recorded
 FROM pages p
-LEFT JOIN page_files f ON f.workspace_id = $1 AND f.page_id = p.id
+LEFT JOIN page_files f ON f.workspace_id = $1 AND f.path = $2
 WHERE p.workspace_id = $1 AND p.path = $2

@@ -1,4 +1,4 @@
-INSERT INTO page_files (workspace_id, page_id, digest, name, has_bom)
+INSERT INTO page_files (workspace_id, path, digest, name, has_bom)
 VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (workspace_id, page_id) DO UPDATE
+ON CONFLICT (workspace_id, path) DO UPDATE
 SET digest = excluded.digest, name = excluded.name, has_bom = excluded.has_bom

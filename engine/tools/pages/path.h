@@ -15,6 +15,15 @@ size_t path_extension_length(struct str name);
  */
 const char *path_of_page(struct arena *arena, struct str given, struct str *path);
 
+/* The same for a media file, whose path keeps its extension. */
+const char *path_of_media(struct arena *arena, struct str given, struct str *path);
+
+struct str path_last_segment(struct str path);
+/* Without its closing slash; empty at the top. */
+struct str path_folder(struct str path);
+/* The last segment as a wiki compares it: letter case is folded, and a space is a hyphen. */
+struct str path_name(struct arena *arena, struct str path);
+
 /* A page and all that lies in the folder of the same name. */
 struct subtree {
     struct str page;

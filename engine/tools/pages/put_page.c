@@ -33,19 +33,17 @@ static void refuse_conflict(struct call *call, int64_t base, int64_t current)
 
 static void run(struct call *call, struct db *db)
 {
+    struct page_author author = {call->workspace.id, call->authority->user, call->authority->app,
+                                 "put_page"};
     struct page_change change = {
-        .workspace = call->workspace.id,
         .body = call_text(call, "body"),
         .base_revision = call_int(call, "revision"),
-        .user = call->authority->user,
-        .app = call->authority->app,
-        .action = "put_page",
         .summary = call_text(call, "summary"),
     };
     if (!argument_path(call, &change.path) || !accept_body(call, change.body)) {
         return;
     }
-    struct page_result page = page_save(db, &change);
+    struct page_result page = page_save(db, &author, change);
     if (page.outcome == PAGE_CONFLICT) {
         refuse_conflict(call, change.base_revision, page.revision);
         return;

@@ -3,55 +3,171 @@
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "base/text.h"
+#include "db/table.h"
 #include "tools/pages/index.h"
 
-EMBED(store_page_sql, "engine/tools/pages/store_page.sql");
+EMBED(store_lock_sql, "engine/tools/pages/store_lock.sql");
+EMBED(store_pages_sql, "engine/tools/pages/store_pages.sql");
+EMBED(store_delete_sql, "engine/tools/pages/store_delete.sql");
+EMBED(store_deleted_sql, "engine/tools/pages/store_deleted.sql");
 
-static struct db_rows lock_page(struct db *db, const struct page_change *change)
+enum locked_column {
+    LOCKED_ORDINAL,
+    LOCKED_ID,
+    LOCKED_REVISION,
+    LOCKED_DIGEST,
+    LOCKED_BODY,
+};
+
+/* A change that is to be written. */
+struct draft {
+    struct page_change *change;
+    struct digest digest;
+    struct outline outline;
+    struct str title;
+};
+
+static struct db_rows lock(struct db *db, struct uuid workspace, const struct db_table *paths,
+                           bool with_bodies)
 {
-    return db_query(db,
-                    "SELECT id, revision, digest FROM pages"
-                    " WHERE workspace_id = $1 AND path = $2 FOR NO KEY UPDATE",
-                    db_uuid(change->workspace), db_text(change->path));
+    return db_query(db, store_lock_sql, db_uuid(workspace), db_texts(paths, 0),
+                    db_bool(with_bodies));
 }
 
-static struct page_result result_of(enum page_outcome outcome, struct db_rows page)
+struct page page_lock(struct db *db, struct uuid workspace, struct str path)
 {
-    return (struct page_result){outcome, db_get_int(page, 0, 0), db_get_int(page, 0, 1)};
+    struct db_table paths = {.cells.arena = db->arena};
+    db_table_add(&paths, db_text(path));
+    struct db_rows page = lock(db, workspace, &paths, true);
+    return (struct page){db_get_int(page, 0, LOCKED_ID), db_get_int(page, 0, LOCKED_REVISION),
+                         db_get_text(page, 0, LOCKED_BODY)};
 }
 
-static struct str last_segment(struct str path)
+void pages_lock_all(struct db *db, struct uuid workspace)
 {
-    const char *slash = memrchr(path.ptr, '/', path.len);
-    return slash ? str_skip(path, (size_t)(slash + 1 - path.ptr)) : path;
+    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, 0))", db_uuid(workspace));
 }
 
-struct page_result page_save(struct db *db, const struct page_change *change)
+static struct db_value summary_value(struct arena *arena, struct str summary)
 {
-    struct digest digest = crypto_sha256(change->body);
-    struct db_rows current = lock_page(db, change);
-    if (db_get_int(current, 0, 1) != change->base_revision) {
-        return result_of(PAGE_CONFLICT, current);
+    return db_text(summary.len ? text_truncate(arena, summary, SUMMARY_MAX_BYTES) : STR_NONE);
+}
+
+/* Gives each change its page as it is now. Returns the pages' digests. */
+static struct str *lock_changes(struct db *db, struct uuid workspace, struct page_change *changes,
+                                size_t count)
+{
+    struct db_table paths = {.cells.arena = db->arena};
+    for (size_t i = 0; i < count; i++) {
+        db_table_add(&paths, db_text(changes[i].path));
+        changes[i].result = (struct page_result){.outcome = PAGE_CONFLICT};
     }
-    if (str_eq(db_get_text(current, 0, 2), digest_str(&digest))) {
-        return result_of(PAGE_UNCHANGED, current);
+    struct str *digests = arena_calloc(db->arena, count, sizeof *digests);
+    struct db_rows rows = lock(db, workspace, &paths, false);
+    for (int row = 0; row < rows.count; row++) {
+        int64_t i = db_get_int(rows, row, LOCKED_ORDINAL) - 1;
+        changes[i].result.id = db_get_int(rows, row, LOCKED_ID);
+        changes[i].result.revision = db_get_int(rows, row, LOCKED_REVISION);
+        digests[i] = db_get_text(rows, row, LOCKED_DIGEST);
     }
+    return digests;
+}
 
-    struct outline outline = outline_read(db->arena, change->body);
-    struct str title = outline.title.ptr ? outline.title : last_segment(change->path);
-    struct str summary = change->summary.len
-                             ? text_truncate(db->arena, change->summary, SUMMARY_MAX_BYTES)
-                             : STR_NONE;
+/* A page that another writer created since the lock was tried stays a conflict. */
+static void write_drafts(struct db *db, const struct page_author *author, struct draft *drafts,
+                         size_t count)
+{
+    struct db_table table = {.cells.arena = db->arena};
+    for (struct draft *draft = drafts; draft < drafts + count; draft++) {
+        const struct page_change *change = draft->change;
+        draft->outline = outline_read(db->arena, change->body);
+        draft->title =
+            draft->outline.title.ptr ? draft->outline.title : path_last_segment(change->path);
+        db_table_add(&table, db_text(change->path), db_text(path_name(db->arena, change->path)),
+                     db_int(change->base_revision ? change->result.id : change->restored_id),
+                     db_int(change->base_revision), db_text(draft->title),
+                     db_bytes(digest_str(&draft->digest)), db_bytes(change->body),
+                     summary_value(db->arena, change->summary));
+    }
     struct db_rows saved =
-        db_query(db, store_page_sql, db_uuid(change->workspace), db_text(change->path),
-                 db_int(change->base_revision), db_text(title), db_bytes(digest_str(&digest)),
-                 db_bytes(change->body), db_uuid(change->user), db_uuid(change->app),
-                 db_text(str_from(change->action)), db_text(summary));
-    if (saved.count == 0) {
-        /* There was no row to lock, and another writer has just created it. */
-        return result_of(PAGE_CONFLICT, lock_page(db, change));
+        db_query(db, store_pages_sql, db_uuid(author->workspace), db_uuid(author->user),
+                 db_uuid(author->app), db_text(str_from(author->action)), db_texts(&table, 0),
+                 db_texts(&table, 1), db_ints(&table, 2), db_ints(&table, 3), db_texts(&table, 4),
+                 db_blobs(&table, 5), db_blobs(&table, 6), db_texts(&table, 7));
+    for (int row = 0; row < saved.count; row++) {
+        drafts[db_get_int(saved, row, 0) - 1].change->result =
+            (struct page_result){PAGE_SAVED, db_get_int(saved, row, 1), db_get_int(saved, row, 2)};
     }
-    struct page_result result = result_of(PAGE_SAVED, saved);
-    index_page(db, change->workspace, result.id, title, &outline);
-    return result;
+}
+
+static void index_drafts(struct db *db, struct uuid workspace, const struct draft *drafts,
+                         size_t count)
+{
+    for (const struct draft *draft = drafts; draft < drafts + count; draft++) {
+        if (draft->change->result.outcome == PAGE_SAVED) {
+            index_page(db, workspace, draft->change->result.id, draft->title, &draft->outline);
+        }
+    }
+}
+
+void pages_save(struct db *db, const struct page_author *author, struct page_change *changes,
+                size_t count)
+{
+    struct str *digests = lock_changes(db, author->workspace, changes, count);
+    struct draft *drafts = arena_calloc(db->arena, count, sizeof *drafts);
+    size_t drafted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (changes[i].result.revision != changes[i].base_revision) {
+            continue;
+        }
+        struct digest digest = crypto_sha256(changes[i].body);
+        if (!changes[i].is_forced && str_eq(digests[i], digest_str(&digest))) {
+            changes[i].result.outcome = PAGE_UNCHANGED;
+        } else {
+            drafts[drafted++] = (struct draft){.change = &changes[i], .digest = digest};
+        }
+    }
+    if (drafted) {
+        write_drafts(db, author, drafts, drafted);
+        index_drafts(db, author->workspace, drafts, drafted);
+    }
+}
+
+struct page_result page_save(struct db *db, const struct page_author *author,
+                             struct page_change change)
+{
+    pages_save(db, author, &change, 1);
+    if (change.result.outcome == PAGE_CONFLICT && change.result.id == 0) {
+        /* There was no row to lock, but another writer may have just created it. */
+        lock_changes(db, author->workspace, &change, 1);
+    }
+    return change.result;
+}
+
+void page_delete(struct db *db, const struct page_author *author, struct str path,
+                 struct str summary)
+{
+    db_query(db, store_delete_sql, db_uuid(author->workspace), db_uuid(author->user),
+             db_uuid(author->app), db_text(str_from(author->action)), db_text(path),
+             summary_value(db->arena, summary));
+}
+
+struct page_result page_restore(struct db *db, const struct page_author *author, int64_t id,
+                                struct str path)
+{
+    struct db_rows deleted =
+        db_query(db, store_deleted_sql, db_uuid(author->workspace), db_int(id));
+    if (deleted.count == 0) {
+        return (struct page_result){.outcome = PAGE_CONFLICT};
+    }
+    struct page_result page =
+        page_save(db, author,
+                  (struct page_change){.path = path.ptr ? path : db_get_text(deleted, 0, 0),
+                                       .body = db_get_text(deleted, 0, 1),
+                                       .restored_id = id});
+    if (page.outcome == PAGE_SAVED) {
+        db_query(db, "DELETE FROM deleted_pages WHERE workspace_id = $1 AND id = $2",
+                 db_uuid(author->workspace), db_int(id));
+    }
+    return page;
 }
