@@ -81,9 +81,10 @@ blackbox: sanitized module t/node_modules/.package-lock.json
 # The benchmark: `make bench`, or `make bench ONLY=get_page SECONDS=3 ROUNDS=1`
 
 bench: deps
-	@engine/dist/packages.sh wrk nodejs:node npm:npm
+	@engine/dist/packages.sh wrk time nodejs:node npm:npm
 	+@$(MAKE) all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
 	@BUILD=$(BUILD) node t/bench/run.mjs $(foreach name,$(ONLY),--only=$(name)) \
-		$(SECONDS:%=--seconds=%) $(ROUNDS:%=--rounds=%) $(WORKERS:%=--workers=%)
+		$(SECONDS:%=--seconds=%) $(ROUNDS:%=--rounds=%) $(WORKERS:%=--workers=%) \
+		$(PAGES:%=--pages=%)
 
 -include $(TIDY_STAMPS:.ok=.d) $(UNIT_PROGRAMS:=.d)

@@ -51,3 +51,21 @@ export function report(results) {
         table([['workload', 'against', 'ratio', 'target', 'final'], ...results.flatMap(ratios)]),
     ].join('\n\n');
 }
+
+function verdictOf({ value, under, atLeast }) {
+    if (under) {
+        return `under ${whole(under)}, ${value < under ? 'met' : 'missed'}`;
+    }
+    return atLeast ? `${whole(atLeast)} or more, ${value >= atLeast ? 'met' : 'missed'}` : '';
+}
+
+export function reportTimings(timings) {
+    const rows = timings.map((figure) => [
+        figure.name,
+        whole(figure.pages),
+        figure.what,
+        figure.value < 100 ? figure.value.toFixed(2) : whole(figure.value),
+        verdictOf(figure),
+    ]);
+    return table([['workload', 'pages', 'figure', 'value', 'target'], ...rows]);
+}

@@ -1,9 +1,11 @@
 // `make bench`. docs/performance.md explains the method.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { loadCorpus } from './corpus.mjs';
 import { CONNECTIONS, measure, rehearse } from './load.mjs';
-import { report, whole } from './report.mjs';
+import { report, reportTimings, whole } from './report.mjs';
 import { OURS, SERVERS, startSite } from './servers.mjs';
+import { TIMINGS } from './timings.mjs';
 import { WORKLOADS } from './workloads.mjs';
 
 const WARM_UP_SECONDS = 2;
@@ -16,18 +18,27 @@ function refuse(message) {
 function readSettings() {
     const text = { type: 'string' };
     const { values } = parseArgs({
-        options: { only: { ...text, multiple: true }, seconds: text, rounds: text, workers: text },
+        options: {
+            only: { ...text, multiple: true },
+            seconds: text,
+            rounds: text,
+            workers: text,
+            pages: text,
+        },
     });
     const count = (name, fallback) =>
         /^[1-9]\d*$/.test(values[name] ?? fallback)
             ? Number(values[name] ?? fallback)
             : refuse(`${name.toUpperCase()} must be a whole number above 0`);
-    const names = WORKLOADS.map(({ name }) => name);
+    const all = [...WORKLOADS, ...TIMINGS];
+    const names = all.map(({ name }) => name);
     const workloads = (values.only ?? names).map(
-        (name) => WORKLOADS[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
+        (name) => all[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
     );
     return {
-        workloads,
+        workloads: workloads.filter((workload) => !TIMINGS.includes(workload)),
+        timings: workloads.filter((workload) => TIMINGS.includes(workload)),
+        sizes: values.pages ? [count('pages')] : [1000, 100_000],
         seconds: count('seconds', 5),
         rounds: count('rounds', 5),
         workers: count('workers', 1),
@@ -55,6 +66,20 @@ async function compare(site, workload, servers, { seconds, rounds }) {
     return { workload, runs };
 }
 
+async function time({ stack }, { timings, sizes }) {
+    const figures = [];
+    for (const pages of timings.length > 0 ? sizes : []) {
+        console.error(`importing ${whole(pages)} pages`);
+        const wiki = await loadCorpus(stack, pages);
+        for (const timing of timings) {
+            console.error(`${timing.name}, ${whole(pages)} pages`);
+            const own = await timing.measure(wiki);
+            figures.push(...own.map((figure) => ({ name: timing.name, pages, ...figure })));
+        }
+    }
+    return figures;
+}
+
 const settings = readSettings();
 const site = await startSite(settings.workers);
 const servers = {};
@@ -63,10 +88,12 @@ try {
     for (const workload of settings.workloads) {
         results.push(await compare(site, workload, servers, settings));
     }
+    const figures = await time(site, settings);
+    const tables = [results.length && report(results), figures.length && reportTimings(figures)];
     console.log(
         `\n${availableParallelism()} cores of ${cpus()[0].model}; ${CONNECTIONS} connections; ` +
             `WORKERS=${settings.workers} ROUNDS=${settings.rounds} SECONDS=${settings.seconds}\n\n` +
-            report(results),
+            tables.filter(Boolean).join('\n\n'),
     );
 } finally {
     await Promise.all(Object.values(servers).map((server) => server.stop?.()));

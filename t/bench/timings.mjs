@@ -1,0 +1,7 @@
+/*
+ * Workloads that time one caller in a workspace from corpus.mjs, at each size.
+ *     measure(wiki)    gives figures: { what, value }, and a target as `under` or `atLeast`
+ */
+import { EDITING } from './editing.mjs';
+
+export const TIMINGS = [...EDITING];
