@@ -8,6 +8,11 @@ bool text_is_utf8(struct str s);
 /* Valid UTF-8 with no NUL, which is what Postgres can keep as text. */
 bool text_is_storable(struct str s);
 
+static inline struct str text_without_bom(struct str s)
+{
+    return str_starts(s, "\xef\xbb\xbf") ? str_skip(s, 3) : s;
+}
+
 /* The rest take valid UTF-8. A character is a code point. */
 size_t text_length(struct str s);
 struct str text_head_chars(struct str s, size_t chars);

@@ -1,12 +1,34 @@
 #include "oauth/app.h"
 
-#include "base/crypto.h"
-#include "web/reply.h"
+#include "base/embed.h"
 
-struct credentials {
-    struct str client_id;
-    struct str secret;
-};
+#define MAX_UNUSED_APPS 10000
+#define UNUSED_DAYS 7
+
+EMBED(oauth_app_load_sql, "engine/oauth/app_load.sql");
+EMBED(oauth_app_make_room_sql, "engine/oauth/app_make_room.sql");
+
+bool app_load(struct db *db, struct str client_id, struct app *app)
+{
+    struct db_rows row = db_query(db, oauth_app_load_sql, db_text(client_id));
+    *app = (struct app){
+        .id = db_get_uuid(row, 0, 0),
+        .client_id = client_id,
+        .name = db_get_text(row, 0, 1),
+        .redirect_uris = db_get_text(row, 0, 2),
+        .secret_digest = db_get_text(row, 0, 3),
+        .jwks = db_get_text(row, 0, 4),
+        .jwks_uri = db_get_text(row, 0, 5),
+        .key_is_optional = db_get_bool(row, 0, 6),
+        .has_document = db_get_bool(row, 0, 7),
+        .is_pinned = db_get_bool(row, 0, 8),
+        .is_pending = db_get_bool(row, 0, 9),
+        .is_revoked = db_get_bool(row, 0, 10),
+        .is_approved_by_rule = db_get_bool(row, 0, 11),
+        .is_unused = db_get_bool(row, 0, 12),
+    };
+    return row.count;
+}
 
 void app_name_in_log(struct web_call *call, struct str client_id)
 {
@@ -15,23 +37,12 @@ void app_name_in_log(struct web_call *call, struct str client_id)
 
 bool app_find(struct web_call *call, struct str client_id, struct app *app)
 {
-    struct db_rows row =
-        db_query(call->db,
-                 "SELECT id, name, array_to_string(redirect_uris, ' '), secret_digest FROM apps "
-                 "WHERE client_id = $1 AND redirect_uris IS NOT NULL",
-                 db_text(client_id));
-    *app = (struct app){
-        .id = db_get_uuid(row, 0, 0),
-        .client_id = client_id,
-        .name = db_get_text(row, 0, 1),
-        .redirect_uris = db_get_text(row, 0, 2),
-        .secret_digest = db_get_text(row, 0, 3),
-    };
+    bool is_known = app_load(call->db, client_id, app);
     /* An id that we do not know could be a secret in the wrong field. */
-    if (row.count) {
+    if (is_known) {
         app_name_in_log(call, client_id);
     }
-    return row.count;
+    return is_known;
 }
 
 void app_mark_used(struct db *db, struct uuid app)
@@ -40,46 +51,16 @@ void app_mark_used(struct db *db, struct uuid app)
              db_uuid(app));
 }
 
-static bool refuse_client(struct web_call *call, const char *message)
+void app_make_room(struct db *db)
 {
-    response_header(call->request, "WWW-Authenticate", STR("Basic realm=\"oauth\""));
-    return reply_refuse(call, 401, "invalid_client", message);
+    db_query(db, oauth_app_make_room_sql, db_int(MAX_UNUSED_APPS));
 }
 
-static bool read_credentials(struct web_call *call, struct credentials *given)
+void app_sweep(struct db *db)
 {
-    given->client_id = form_get(&call->form, "client_id");
-    given->secret = form_get(&call->form, "client_secret");
-    struct str header = request_header(call->request, "authorization", NULL);
-    /* Some clients put their old bearer token on every request. */
-    if (!str_is_nocase(str_cut(&header, ' '), "Basic")) {
-        return true;
-    }
-    struct str pair = base64_decode(call->arena, str_trim(header));
-    struct str client_id = form_decode(call->arena, str_cut(&pair, ':'));
-    struct str secret = form_decode(call->arena, pair);
-    if (!client_id.len || !secret.ptr) {
-        return refuse_client(call, "The Basic credentials are malformed.");
-    }
-    if ((given->client_id.ptr && !str_eq(given->client_id, client_id)) ||
-        (given->secret.ptr && !crypto_equal(given->secret, secret))) {
-        return reply_refuse(call, 400, "invalid_request",
-                            "The header and the body hold different client credentials.");
-    }
-    *given = (struct credentials){client_id, secret};
-    return true;
-}
-
-bool app_authenticate(struct web_call *call, struct app *app)
-{
-    struct credentials given;
-    if (!read_credentials(call, &given)) {
-        return false;
-    }
-    if (!app_find(call, given.client_id, app)) {
-        return refuse_client(call, "The client_id is missing or unknown. Register again.");
-    }
-    struct digest digest = crypto_sha256(given.secret);
-    return !app->secret_digest.ptr || crypto_equal(digest_str(&digest), app->secret_digest) ||
-           refuse_client(call, "The client secret is missing or wrong.");
+    db_query(db,
+             "DELETE FROM apps WHERE id IN (SELECT id FROM apps "
+             "WHERE unused_since < now() - $1 * interval '1 day' FOR UPDATE SKIP LOCKED)",
+             db_int(UNUSED_DAYS));
+    db_select(db, "DELETE FROM used_assertions WHERE expires_at < now()");
 }

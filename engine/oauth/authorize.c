@@ -33,18 +33,6 @@ static struct str answer_url(struct web_call *call, const struct authorization *
     return buf_str(&url);
 }
 
-/* For when there is no address that the app could safely be told at. */
-static bool refuse_here(struct web_call *call, const char *message)
-{
-    struct json *data = json_new(call->arena, JSON_OBJECT);
-    json_put_text(call->arena, data, "advice",
-                  STR("In the app, remove this server or clear its saved authentication, then "
-                      "connect again. The app will register afresh."));
-    reply_error_page(call, 400, message, data);
-    reply_log_refusal(call, message);
-    return false;
-}
-
 /* Anyone can register a web address, so going to one takes a click (RFC 9700, 4.11.2). */
 static void refuse_to_app(struct web_call *call, const struct authorization *request,
                           struct refusal refusal)
@@ -64,16 +52,10 @@ static void refuse_to_app(struct web_call *call, const struct authorization *req
 
 static bool check_app(struct web_call *call, struct app *app, struct authorization *request)
 {
-    if (!app_find(call, form_get(&call->form, "client_id"), app)) {
-        return refuse_here(call, "This server does not know the app that sent you here.");
-    }
-    struct str uri = form_get(&call->form, "redirect_uri");
+    bool is_admitted = app_admit(call, app, &request->redirect_uri);
     request->app = app->id;
-    request->redirect_uri_given = uri.ptr;
-    /* It may be left out where there is only one; a list of several is no URI. */
-    request->redirect_uri = uri.ptr ? uri : app->redirect_uris;
-    return redirect_is_registered(call->arena, app->redirect_uris, request->redirect_uri) ||
-           refuse_here(call, "The app did not name a redirect address that it has registered.");
+    request->redirect_uri_given = form_get(&call->form, "redirect_uri").ptr;
+    return is_admitted;
 }
 
 static struct refusal check_parameters(struct web_call *call, struct authorization *request)

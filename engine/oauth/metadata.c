@@ -1,12 +1,15 @@
 #include "oauth/metadata.h"
 
 #include "base/text.h"
+#include "oauth/document.h"
+#include "oauth/jwks.h"
 #include "oauth/redirect.h"
 
 #include <utf8proc.h>
 
 #define MAX_NAME_CHARS 80
 #define MAX_REDIRECT_BYTES 4096
+#define MAX_JWKS_URI_BYTES 1024
 #define ZERO_WIDTH_NON_JOINER 0x200c
 #define ZERO_WIDTH_JOINER 0x200d
 
@@ -43,16 +46,16 @@ static struct str display_name(struct arena *arena, struct str claimed)
     return shown.len ? shown : STR("Unnamed app");
 }
 
-static const char *read_redirects(struct arena *arena, const struct json *list, struct str *uris)
+static const char *read_redirects(struct arena *arena, const struct json *list,
+                                  struct str editor_schemes, struct str *uris)
 {
     if (!json_is(list, JSON_ARRAY)) {
         return "redirect_uris must be a list.";
     }
     struct buf kept = {.arena = arena};
     JSON_EACH (item, list) {
-        struct url url;
         struct str uri = json_text(item);
-        if (redirect_classify(arena, uri, &url) == REDIRECT_REFUSED ||
+        if (!redirect_is_acceptable(arena, editor_schemes, uri) ||
             str_has_word(buf_str(&kept), uri)) {
             continue;
         }
@@ -69,12 +72,7 @@ static const char *read_redirects(struct arena *arena, const struct json *list, 
 
 static bool defaults_to_or_lists(const struct json *list, const char *wanted)
 {
-    JSON_EACH (item, list) {
-        if (str_is(json_text(item), wanted)) {
-            return json_is(list, JSON_ARRAY);
-        }
-    }
-    return !is_given(list);
+    return !is_given(list) || json_lists(list, str_from(wanted));
 }
 
 static const char *check_members(const struct json *document)
@@ -97,21 +95,114 @@ static const char *check_members(const struct json *document)
     return NULL;
 }
 
-struct metadata_problem metadata_read(struct arena *arena, const struct json *document,
-                                      struct client_metadata *metadata)
+static struct metadata_problem read_common(struct arena *arena, const struct json *document,
+                                           struct str editor_schemes,
+                                           struct client_metadata *metadata)
 {
+    *metadata = (struct client_metadata){
+        .name = display_name(arena, json_text(json_get(document, "client_name"))),
+        .auth_method = json_text(json_get(document, "token_endpoint_auth_method")),
+    };
     const char *problem = check_members(document);
     if (problem) {
         return (struct metadata_problem){"invalid_client_metadata", problem};
     }
-    problem = read_redirects(arena, json_get(document, "redirect_uris"), &metadata->redirect_uris);
-    if (problem) {
-        return (struct metadata_problem){"invalid_redirect_uri", problem};
+    problem = read_redirects(arena, json_get(document, "redirect_uris"), editor_schemes,
+                             &metadata->redirect_uris);
+    return (struct metadata_problem){problem ? "invalid_redirect_uri" : NULL, problem};
+}
+
+static bool has_keys(const struct json *document)
+{
+    return is_given(json_get(document, "jwks")) || is_given(json_get(document, "jwks_uri"));
+}
+
+static const char *read_keys(struct arena *arena, const struct json *document,
+                             struct client_metadata *metadata)
+{
+    const struct json *set = json_get(document, "jwks");
+    const struct json *uri = json_get(document, "jwks_uri");
+    metadata->auth_method = STR("private_key_jwt");
+    if (is_given(set) == is_given(uri)) {
+        return "private_key_jwt takes either jwks or jwks_uri.";
     }
-    metadata->name = display_name(arena, json_text(json_get(document, "client_name")));
-    /* The RFC's default also stands in for a method that we lack: never a downgrade to none. */
-    struct str method = json_text(json_get(document, "token_endpoint_auth_method"));
-    bool is_ours = str_is(method, "none") || str_is(method, "client_secret_post");
-    metadata->auth_method = is_ours ? method : STR("client_secret_basic");
-    return (struct metadata_problem){0};
+    if (is_given(set)) {
+        metadata->jwks = json_to_text(arena, set);
+        return jwks_check(arena, set);
+    }
+    struct url url;
+    metadata->jwks_uri = json_text(uri);
+    return metadata->jwks_uri.len <= MAX_JWKS_URI_BYTES &&
+                   url_parse(arena, metadata->jwks_uri, &url) && str_is(url.scheme, "https") &&
+                   url.host.len
+               ? NULL
+               : "jwks_uri must be an https URL of at most 1024 bytes.";
+}
+
+static const char *parse(struct arena *arena, struct str text, const struct json **document)
+{
+    const char *error = NULL;
+    *document = json_parse(arena, text_without_bom(text), &error);
+    return *document ? NULL
+                     : arena_printf(arena, "The metadata is not acceptable JSON: %s", error).ptr;
+}
+
+struct metadata_problem metadata_read_registration(struct arena *arena, struct str text,
+                                                   struct str editor_schemes,
+                                                   struct client_metadata *metadata)
+{
+    const struct json *document = NULL;
+    const char *message = parse(arena, text, &document);
+    if (message) {
+        return (struct metadata_problem){"invalid_client_metadata", message};
+    }
+    struct metadata_problem problem = read_common(arena, document, editor_schemes, metadata);
+    if (problem.code) {
+        return problem;
+    }
+    struct str method = metadata->auth_method;
+    if (str_is(method, "private_key_jwt") && has_keys(document)) {
+        message = read_keys(arena, document, metadata);
+    } else if (!str_is(method, "none") && !str_is(method, "client_secret_post")) {
+        /* The RFC's default also stands in for a method that we lack: never a downgrade to none. */
+        metadata->auth_method = STR("client_secret_basic");
+    }
+    return (struct metadata_problem){message ? "invalid_client_metadata" : NULL, message};
+}
+
+/* A document can offer several methods. It is public, so none of them can be a shared secret. */
+static const char *negotiate_method(struct arena *arena, const struct json *document,
+                                    struct client_metadata *metadata)
+{
+    const struct json *others = json_get(document, "token_endpoint_auth_methods_supported");
+    struct str first = metadata->auth_method;
+    bool offers_key =
+        str_is(first, "private_key_jwt") || json_lists(others, STR("private_key_jwt"));
+    bool offers_none = str_is(first, "none") || json_lists(others, STR("none")) ||
+                       (!first.ptr && !is_given(others));
+    if (is_given(json_get(document, "client_secret")) || !(offers_key || offers_none)) {
+        return "A document holds no client_secret, and must offer none or private_key_jwt.";
+    }
+    metadata->key_is_optional = offers_none;
+    return offers_key && (has_keys(document) || !offers_none) ? read_keys(arena, document, metadata)
+                                                              : NULL;
+}
+
+const char *metadata_read_document(struct arena *arena, struct str url, struct str text,
+                                   struct str editor_schemes, struct client_metadata *metadata)
+{
+    const struct json *document = NULL;
+    const char *problem = text.len > DOCUMENT_MAX_BYTES ? "The document is larger than 32 KiB."
+                                                        : parse(arena, text, &document);
+    if (problem) {
+        return problem;
+    }
+    if (!str_eq(json_text(json_get(document, "client_id")), url)) {
+        return "The document's client_id is not exactly its URL.";
+    }
+    if (!json_text(json_get(document, "client_name")).ptr) {
+        return "The document has no client_name.";
+    }
+    problem = read_common(arena, document, editor_schemes, metadata).message;
+    return problem ? problem : negotiate_method(arena, document, metadata);
 }

@@ -1,5 +1,6 @@
 #include "oauth/oauth.h"
 
+#include "oauth/app.h"
 #include "oauth/authorize.h"
 #include "oauth/code.h"
 #include "oauth/register.h"
@@ -34,4 +35,5 @@ void oauth_sweep(struct db *db)
     web_sweep(db);
     authorize_sweep(db);
     code_sweep(db);
+    app_sweep(db);
 }

@@ -1,19 +1,39 @@
 #include "oauth/redirect.h"
 
-#define EDITOR_SCHEMES "cursor kiro vscode vscode-insiders vscodium windsurf zed"
+/* A browser acts on these itself, so no setting can make one an editor's. */
+#define BROWSER_SCHEMES                                                                            \
+    "about blob data file filesystem ftp http https javascript vbscript view-source ws wss"
+
+/* A scheme of an app's own may come with no host, as in com.example.app:/done (RFC 8252, 7.1). */
+static bool parse_without_host(struct arena *arena, struct str uri, struct url *url)
+{
+    struct str path = uri;
+    struct str scheme = str_cut(&path, ':');
+    return str_starts(path, "/") && !str_starts(path, "//") && !memchr(uri.ptr, '\0', uri.len) &&
+           url_parse(arena, arena_printf(arena, "%.*s://%.*s", STR_FMT(scheme), STR_FMT(path)),
+                     url);
+}
 
 enum redirect_kind redirect_classify(struct arena *arena, struct str uri, struct url *url)
 {
-    if (!url_parse(arena, uri, url)) {
+    if (!url_parse(arena, uri, url) && !parse_without_host(arena, uri, url)) {
         return REDIRECT_REFUSED;
     }
-    if (str_has_word(STR(EDITOR_SCHEMES), url->scheme)) {
+    if (!str_has_word(STR(BROWSER_SCHEMES), url->scheme)) {
         return REDIRECT_EDITOR;
     }
     if (url->is_loopback && str_has_word(STR("http https"), url->scheme)) {
         return REDIRECT_LOOPBACK;
     }
     return str_is(url->scheme, "https") && url->host.len ? REDIRECT_WEB : REDIRECT_REFUSED;
+}
+
+bool redirect_is_acceptable(struct arena *arena, struct str editor_schemes, struct str uri)
+{
+    struct url url;
+    enum redirect_kind kind = redirect_classify(arena, uri, &url);
+    return kind == REDIRECT_EDITOR ? str_has_word(editor_schemes, url.scheme)
+                                   : kind != REDIRECT_REFUSED;
 }
 
 bool redirect_is_registered(struct arena *arena, struct str registered, struct str uri)

@@ -2,7 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/embed.h"
-#include "oauth/app.h"
+#include "oauth/approval.h"
 #include "oauth/consent.h"
 #include "oauth/metadata.h"
 #include "oauth/token.h"
@@ -11,7 +11,6 @@
 
 #define CLIENT_ID_BYTES 16
 #define SECRET_BYTES 32
-#define MAX_UNUSED_APPS 10000
 
 EMBED(oauth_register_sql, "engine/oauth/register.sql");
 
@@ -41,69 +40,92 @@ static void answer(struct web_call *call, const struct client_metadata *metadata
     json_put_text(arena, body, "client_name", metadata->name);
     json_put(body, "redirect_uris", list_of_words(arena, metadata->redirect_uris));
     json_put_text(arena, body, "token_endpoint_auth_method", metadata->auth_method);
+    if (metadata->jwks_uri.ptr) {
+        json_put_text(arena, body, "jwks_uri", metadata->jwks_uri);
+    } else if (metadata->jwks.ptr) {
+        const char *error = NULL;
+        json_put(body, "jwks", json_parse(arena, metadata->jwks, &error));
+    }
     json_put(body, "grant_types", token_grant_types(arena));
     json_put(body, "response_types", list_of_words(arena, STR("code")));
     json_put_text(arena, body, "scope", scopes_text(arena, CONSENT_SCOPES));
     reply_json(call, 201, body);
-    call->outcome = STR("registered");
-    app_name_in_log(call, db_get_text(app, 0, 0));
 }
 
-static void add_app(struct web_call *call, const struct client_metadata *metadata,
-                    struct str fingerprint)
+static bool may_add(struct web_call *call, const struct approval_rules *rules)
 {
+    if (rules->is_closed) {
+        return reply_refuse(
+            call, 403, "access_denied",
+            "This server takes no new apps. Ask its administrator for a client_id.");
+    }
     struct str network = throttle_network(call->request->http.address);
     int64_t wait_s = throttle_wait(call->db, &by_address, network);
     if (wait_s) {
         reply_refuse(call, 429, "too_many_requests",
                      "More than 600 apps were registered from this address in 10 minutes.");
         reply_retry_after(call, wait_s);
-        return;
+        return false;
     }
-    struct str secret = fingerprint.ptr ? STR_NONE : crypto_secret(call->arena, SECRET_BYTES);
-    struct digest digest = crypto_sha256(secret);
     throttle_count(call->db, &by_address, network);
-    struct db_rows app =
-        db_query(call->db, oauth_register_sql, db_text(crypto_secret(call->arena, CLIENT_ID_BYTES)),
-                 db_text(metadata->name), db_text(metadata->redirect_uris),
-                 db_bytes(secret.ptr ? digest_str(&digest) : STR_NONE), db_bytes(fingerprint),
-                 db_int(MAX_UNUSED_APPS));
-    answer(call, metadata, app, secret);
+    return true;
+}
+
+static struct db_rows add_app(struct db *db, const struct client_metadata *metadata,
+                              struct str secret, struct str fingerprint)
+{
+    struct digest digest = crypto_sha256(secret);
+    app_make_room(db);
+    return db_query(db, oauth_register_sql, db_text(crypto_secret(db->arena, CLIENT_ID_BYTES)),
+                    db_text(metadata->name), db_text(metadata->redirect_uris),
+                    db_bytes(secret.ptr ? digest_str(&digest) : STR_NONE), db_text(metadata->jwks),
+                    db_text(metadata->jwks_uri), db_bytes(fingerprint));
 }
 
 /* Some clients register at every start. Public ones that say the same are the same app. */
-static void register_public(struct web_call *call, const struct client_metadata *metadata)
+static struct str fingerprint_of(struct arena *arena, const struct client_metadata *metadata)
 {
-    struct digest fingerprint = crypto_sha256(arena_printf(
-        call->arena, "%.*s\n%.*s", STR_FMT(metadata->name), STR_FMT(metadata->redirect_uris)));
-    struct db_rows known =
-        db_query(call->db,
-                 "UPDATE apps SET unused_since = CASE WHEN unused_since IS NOT NULL THEN now() END "
-                 "WHERE fingerprint = $1 RETURNING client_id, date_part('epoch', created_at)::int8",
-                 db_bytes(digest_str(&fingerprint)));
-    if (known.count) {
-        answer(call, metadata, known, STR_NONE);
-    } else {
-        add_app(call, metadata, digest_str(&fingerprint));
+    if (!str_is(metadata->auth_method, "none")) {
+        return STR_NONE;
     }
+    struct digest digest = crypto_sha256(arena_printf(arena, "%.*s\n%.*s", STR_FMT(metadata->name),
+                                                      STR_FMT(metadata->redirect_uris)));
+    return arena_copy(arena, digest_str(&digest));
+}
+
+static struct db_rows find_same(struct db *db, struct str fingerprint)
+{
+    return db_query(
+        db,
+        "UPDATE apps SET unused_since = CASE WHEN unused_since IS NOT NULL THEN now() END "
+        "WHERE fingerprint = $1 RETURNING client_id, date_part('epoch', created_at)::int8",
+        db_bytes(fingerprint));
 }
 
 void register_app(struct web_call *call)
 {
-    const char *error = NULL;
-    struct json *document = json_parse(call->arena, call->request->http.body, &error);
-    if (!document) {
-        reply_refuse(call, 400, "invalid_client_metadata",
-                     arena_printf(call->arena, "The body is not acceptable JSON: %s", error).ptr);
-        return;
-    }
+    struct approval_rules rules = approval_load_rules(call->db);
     struct client_metadata metadata;
-    struct metadata_problem problem = metadata_read(call->arena, document, &metadata);
+    struct metadata_problem problem = metadata_read_registration(
+        call->arena, call->request->http.body, rules.editor_schemes, &metadata);
     if (problem.code) {
         reply_refuse(call, 400, problem.code, problem.message);
-    } else if (str_is(metadata.auth_method, "none")) {
-        register_public(call, &metadata);
-    } else {
-        add_app(call, &metadata, STR_NONE);
+        return;
+    }
+    struct str secret = str_starts(metadata.auth_method, "client_secret")
+                            ? crypto_secret(call->arena, SECRET_BYTES)
+                            : STR_NONE;
+    struct str fingerprint = fingerprint_of(call->arena, &metadata);
+    struct db_rows row = find_same(call->db, fingerprint);
+    if (!row.count && may_add(call, &rules)) {
+        row = add_app(call->db, &metadata, secret, fingerprint);
+    }
+    struct app app;
+    if (row.count) {
+        app_find(call, db_get_text(row, 0, 0), &app);
+        approval_review(call->db, &rules, &app);
+        answer(call, &metadata, row, secret);
+        call->outcome =
+            app.is_pending ? STR("registered, waiting for approval") : STR("registered");
     }
 }

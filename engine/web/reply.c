@@ -104,6 +104,16 @@ bool reply_refuse(struct web_call *call, unsigned status, const char *code, cons
     return false;
 }
 
+bool reply_refuse_with_advice(struct web_call *call, unsigned status, const char *message,
+                              const char *advice)
+{
+    struct json *data = json_new(call->arena, JSON_OBJECT);
+    json_put_text(call->arena, data, "advice", str_from(advice));
+    reply_error_page(call, status, message, data);
+    reply_log_refusal(call, message);
+    return false;
+}
+
 void reply_retry_after(struct web_call *call, int64_t seconds)
 {
     response_header(call->request, "Retry-After", arena_printf(call->arena, "%d", (int)seconds));

@@ -23,6 +23,9 @@ void reply_redirect(struct web_call *call, struct str url);
  * code. The message is our own text. Returns false, so that a check can end with it.
  */
 bool reply_refuse(struct web_call *call, unsigned status, const char *code, const char *message);
+/* The same for a page, with a sentence on what the person can do. */
+bool reply_refuse_with_advice(struct web_call *call, unsigned status, const char *message,
+                              const char *advice);
 /* Sets the outcome that is logged, for a handler that words its own refusal. */
 void reply_log_refusal(struct web_call *call, const char *reason);
 void reply_retry_after(struct web_call *call, int64_t seconds);
