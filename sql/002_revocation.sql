@@ -19,19 +19,36 @@ CREATE TABLE nodes (
     lease_until  timestamptz NOT NULL
 );
 
+-- The triggers that call this are deferred, so the counter is the last lock that a transaction takes.
+CREATE FUNCTION revoke_subject(revoked uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('ngx_mcp.last_revoked', true) = revoked::text THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('ngx_mcp.last_revoked', revoked::text, true);
+    WITH counted AS (UPDATE revocation_counter SET value = value + 1 RETURNING value)
+    INSERT INTO revocations (number, subject) SELECT value, revoked FROM counted;
+    NOTIFY ngx_mcp_revoked;
+END $$;
+
 -- The trigger's argument names the column that holds the subject; without one it is everything.
--- The triggers are deferred, so the counter is the last lock that a transaction takes.
 CREATE FUNCTION record_revocation() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    WITH counted AS (UPDATE revocation_counter SET value = value + 1 RETURNING value)
-    INSERT INTO revocations (number, subject)
-    SELECT value, coalesce(to_jsonb(coalesce(OLD, NEW)) ->> TG_ARGV[0], repeat('0', 32))::uuid
-    FROM counted;
-    NOTIFY ngx_mcp_revoked;
+    PERFORM revoke_subject(
+        coalesce(to_jsonb(coalesce(OLD, NEW)) ->> TG_ARGV[0], repeat('0', 32))::uuid);
     RETURN NULL;
 END $$;
 
-CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OF disabled_at, email OR DELETE ON users
+-- For a row that belongs to a grant. No cache honours a grant that is over, or holds one that
+-- this transaction made.
+CREATE FUNCTION record_grant_revocation() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM revoke_subject(id) FROM grants
+    WHERE id = coalesce(OLD.grant_id, NEW.grant_id) AND ended_at IS NULL AND created_at <> now();
+    RETURN NULL;
+END $$;
+
+CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OF disabled_at, email, may_connect OR DELETE ON users
     INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION record_revocation('id');
 
 CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OF slug, is_public OR DELETE ON workspaces
@@ -40,13 +57,30 @@ CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OF slug, is_public OR DELETE ON wo
 CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OR DELETE ON members
     INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION record_revocation('user_id');
 
-CREATE CONSTRAINT TRIGGER revoke
-    AFTER UPDATE OF scope, resource, audit_mode, expires_at, ended_at OR DELETE ON grants
-    INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION record_revocation('id');
+CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE ON apps INITIALLY DEFERRED FOR EACH ROW
+    WHEN ((OLD.status = 'revoked', OLD.allowed_scopes) <> (NEW.status = 'revoked', NEW.allowed_scopes))
+    EXECUTE FUNCTION record_revocation('id');
 
-CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OR DELETE ON grant_workspaces
-    INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION record_revocation('grant_id');
+CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE ON settings INITIALLY DEFERRED FOR EACH ROW
+    WHEN (NEW.connected_apps <> OLD.connected_apps OR NEW.connection_days < OLD.connection_days
+          OR NEW.idle_days < OLD.idle_days)
+    EXECUTE FUNCTION record_revocation();
+
+-- These reasons only write down what grant_states says already, and may come by the thousand.
+CREATE CONSTRAINT TRIGGER revoke
+    AFTER UPDATE OF scope, resource, audit_mode, created_at, expires_at, ended_at ON grants
+    INITIALLY DEFERRED FOR EACH ROW
+    WHEN (OLD.ended_at IS NULL AND coalesce(NEW.end_reason, '')
+          NOT IN ('expired', 'idle', 'app revoked', 'person disabled'))
+    EXECUTE FUNCTION record_revocation('id');
+
+CREATE CONSTRAINT TRIGGER revoke_deleted AFTER DELETE ON grants INITIALLY DEFERRED FOR EACH ROW
+    WHEN (OLD.ended_at IS NULL) EXECUTE FUNCTION record_revocation('id');
+
+-- A new row counts too: caches hold the lack of consent, and the best role.
+CREATE CONSTRAINT TRIGGER revoke AFTER INSERT OR UPDATE OR DELETE ON grant_workspaces
+    INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION record_grant_revocation();
 
 CREATE CONSTRAINT TRIGGER revoke AFTER UPDATE OR DELETE ON access_tokens
     INITIALLY DEFERRED FOR EACH ROW WHEN (OLD.expires_at > now())
-    EXECUTE FUNCTION record_revocation('grant_id');
+    EXECUTE FUNCTION record_grant_revocation();

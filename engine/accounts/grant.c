@@ -1,13 +1,18 @@
 #include "accounts/grant.h"
 
+#include "accounts/event.h"
 #include "accounts/scope.h"
 #include "base/crypto.h"
+#include "base/embed.h"
 
 #include <unistd.h>
 
 #define ACCESS_TOKEN_BYTES 48
 #define FIRST_POLL_US 500
 #define SLOWEST_POLL_US 32000
+
+EMBED(grant_create_sql, "engine/accounts/grant_create.sql");
+EMBED(grants_lapsed_sql, "engine/accounts/grants_lapsed.sql");
 
 static void add_workspaces(struct db *db, struct uuid grant, const struct grant_terms *terms)
 {
@@ -25,19 +30,20 @@ static void add_workspaces(struct db *db, struct uuid grant, const struct grant_
 
 struct uuid grant_create(struct db *db, const struct grant_terms *terms)
 {
-    /* The lock makes a concurrent user_disable() either stop this grant or see it and end it. */
-    struct db_rows created = db_query(
-        db,
-        "INSERT INTO grants (user_id, app_id, scope, resource, expires_at)"
-        " SELECT id, coalesce($2, (SELECT id FROM apps WHERE client_id = 'ngx-mcp-cli')),"
-        " $3, $4, now() + make_interval(secs => $5)"
-        " FROM users WHERE id = $1 AND disabled_at IS NULL FOR SHARE RETURNING id",
-        db_uuid(terms->user), db_uuid(terms->app), db_text(scopes_text(db->arena, terms->scopes)),
-        db_text(terms->resource), db_int(terms->lifetime_s));
+    struct str scope = scopes_text(db->arena, terms->scopes);
+    struct db_rows created =
+        db_query(db, grant_create_sql, db_uuid(terms->user), db_uuid(terms->app), db_text(scope),
+                 db_text(terms->resource), db_int(terms->lifetime_s));
+    if (!created.count) {
+        return UUID_NIL;
+    }
     struct uuid grant = db_get_uuid(created, 0, 0);
-    if (created.count && terms->workspace_count) {
+    if (terms->workspace_count) {
         add_workspaces(db, grant, terms);
     }
+    struct str detail =
+        arena_printf(db->arena, "%.*s at %.*s", STR_FMT(scope), STR_FMT(terms->resource));
+    event_record(db, &(struct event){"connection.granted", .grant = grant, .detail = detail});
     return grant;
 }
 
@@ -54,12 +60,21 @@ struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_
 
 bool grant_end(struct db *db, struct uuid grant, const char *reason)
 {
-    struct db_rows found = db_query(db,
-                                    "WITH ended AS (UPDATE grants SET ended_at = now(),"
-                                    " end_reason = $2 WHERE id = $1 AND ended_at IS NULL)"
-                                    " SELECT FROM grants WHERE id = $1",
+    struct db_rows ended = db_query(db,
+                                    "UPDATE grants SET ended_at = now(), end_reason = $2"
+                                    " WHERE id = $1 AND ended_at IS NULL RETURNING id",
                                     db_uuid(grant), db_text(str_from(reason)));
-    return found.count > 0;
+    if (!ended.count) {
+        return db_query(db, "SELECT FROM grants WHERE id = $1", db_uuid(grant)).count > 0;
+    }
+    event_record(db,
+                 &(struct event){"connection.ended", .grant = grant, .detail = str_from(reason)});
+    return true;
+}
+
+void grants_end_lapsed(struct db *db)
+{
+    db_select(db, grants_lapsed_sql);
 }
 
 static bool some_node_is_behind(struct db *db, int64_t number)
@@ -76,7 +91,7 @@ bool revocation_await(struct db *db)
     useconds_t pause = FIRST_POLL_US;
     while (some_node_is_behind(db, number)) {
         usleep(pause);
-        pause *= pause < SLOWEST_POLL_US ? 2 : 1;
+        pause += pause < SLOWEST_POLL_US ? pause / 4 : 0;
     }
     return db->failure == DB_OK;
 }

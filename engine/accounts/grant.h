@@ -1,27 +1,31 @@
-/* Grants (connections) and their access tokens. Call these inside a transaction. */
+/*
+ * Grants (connections) and their access tokens. Call these inside a transaction. Making and ending
+ * a grant record their own events. The view grant_states says whether one works, and with what.
+ */
 #pragma once
 
 #include "db/db.h"
 
 #define ACCESS_TOKEN_SECONDS 3600
-#define GRANT_SECONDS ((int64_t)90 * 86400)
 
 struct grant_terms {
     struct uuid user;
-    struct uuid app; /* nil for the built-in app that owns command-line tokens */
+    struct uuid app;
     uint32_t scopes;
     struct str resource;
     const struct uuid *workspaces; /* those where the person is no member are left out */
     size_t workspace_count;
-    int64_t lifetime_s;
+    int64_t lifetime_s; /* 0 leaves it to the settings */
 };
 
-/* Nil if the person has been disabled or removed. */
+/* Nil if the person has been disabled or removed, or the app revoked. */
 struct uuid grant_create(struct db *db, const struct grant_terms *terms);
 /* Returns the token, of which only the digest is stored. */
 struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_s);
 /* False if there is no such grant. Commit, then call revocation_await(). */
 bool grant_end(struct db *db, struct uuid grant, const char *reason);
+/* Writes down the end of those that time has ended, so that a longer limit revives none. */
+void grants_end_lapsed(struct db *db);
 
 /*
  * Returns once every node has applied all the revocations committed so far, or has lost its

@@ -1,5 +1,6 @@
 #include "accounts/member.h"
 
+#include "accounts/event.h"
 #include "accounts/records.h"
 
 struct str member_sole_ownerships(struct db *db, struct uuid workspace, const struct user *user)
@@ -32,6 +33,14 @@ const char *member_check_other_owner(struct db *db, struct uuid workspace, const
         .ptr;
 }
 
+static void record(struct db *db, const struct workspace_name *workspace, const struct user *user,
+                   enum role role)
+{
+    struct str detail = arena_printf(db->arena, "%s of %.*s", role ? role_name(role) : "no member",
+                                     STR_FMT(workspace->slug));
+    event_record(db, &(struct event){"person.membership", .user = user->id, .detail = detail});
+}
+
 const char *member_set_role(struct db *db, const struct workspace_name *workspace,
                             const struct user *user, enum role role)
 {
@@ -43,6 +52,7 @@ const char *member_set_role(struct db *db, const struct workspace_name *workspac
                  " VALUES ($1, $2, $3::member_role) ON CONFLICT (workspace_id, user_id)"
                  " DO UPDATE SET role = excluded.role WHERE members.role <> excluded.role",
                  db_uuid(workspace->id), db_uuid(user->id), db_text(str_from(role_name(role))));
+        record(db, workspace, user, role);
     }
     return problem;
 }
@@ -71,6 +81,7 @@ const char *member_remove(struct db *db, const struct workspace_name *workspace,
     if (!problem) {
         db_query(db, "DELETE FROM members WHERE workspace_id = $1 AND user_id = $2",
                  db_uuid(workspace->id), db_uuid(user->id));
+        record(db, workspace, user, ROLE_NONE);
     }
     return problem;
 }

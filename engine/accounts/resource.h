@@ -3,6 +3,10 @@
 
 #include "base/arena.h"
 
+#define RESOURCE_PROBLEM                                                                           \
+    "the resource must be the endpoint's URL, such as https://mcp.example.com/mcp, "               \
+    "with no user, query or fragment"
+
 /*
  * As the module spells it: lower-case scheme and host, and no default port. Absent unless it is an
  * http or https URL with a host, and with no user, query or fragment.

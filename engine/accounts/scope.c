@@ -56,6 +56,20 @@ struct str scopes_text(struct arena *arena, uint32_t scopes)
     return buf_str(&text);
 }
 
+const char *scopes_choose(struct arena *arena, struct str list, uint32_t offered, uint32_t *scopes)
+{
+    struct str unknown;
+    *scopes = scopes_parse(list, &unknown);
+    if (!unknown.ptr && !(*scopes & ~offered)) {
+        return NULL;
+    }
+    struct str wrong = unknown.ptr ? unknown : scopes_text(arena, *scopes & ~offered);
+    return arena_printf(arena, "%s scope \"%.*s\"; choose from these, with spaces between: %.*s",
+                        unknown.ptr ? "unknown" : "unavailable", STR_FMT(wrong),
+                        STR_FMT(scopes_text(arena, offered)))
+        .ptr;
+}
+
 uint32_t scopes_implied(uint32_t scopes)
 {
     scopes |= scopes & SCOPE_ADMIN ? SCOPE_WRITE : 0;

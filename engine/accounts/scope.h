@@ -19,9 +19,14 @@ enum scope {
 };
 
 #define SCOPES_ALL ((1U << 12) - 1)
+/* What an app may be granted until an administrator agrees another policy. */
+#define SCOPES_ANY_APP (SCOPE_USE | SCOPE_READ | SCOPE_WRITE | SCOPE_PROFILE | SCOPE_OFFLINE_ACCESS)
+#define SCOPES_DESTRUCTIVE (SCOPE_FILES_DELETE | SCOPE_FILES_OVERWRITE | SCOPE_FILES_MOVE)
 
 /* Reads a space-separated list. An unknown name grants nothing; *unknown (may be NULL) gets it. */
 uint32_t scopes_parse(struct str list, struct str *unknown);
+/* For a list that a person typed: NULL, or a message if it names a scope outside `offered`. */
+const char *scopes_choose(struct arena *arena, struct str list, uint32_t offered, uint32_t *scopes);
 struct str scopes_text(struct arena *arena, uint32_t scopes);
 /* Adds what the given scopes imply. */
 uint32_t scopes_implied(uint32_t scopes);

@@ -1,61 +1,47 @@
 #include "accounts/token.h"
 
+#include "accounts/app.h"
+#include "accounts/connection.h"
 #include "accounts/grant.h"
 #include "accounts/member.h"
-#include "accounts/records.h"
 #include "accounts/resource.h"
-#include "base/embed.h"
 
-EMBED(token_list_sql, "engine/accounts/token_list.sql");
-
-static struct json *find_tokens(struct db *db, struct uuid user, struct uuid grant, bool with_ended)
+static const char *check_personal(struct db *db, const struct token_request *request)
 {
-    static const struct field fields[] = {
-        {"id", FIELD_UUID},
-        {"email", FIELD_TEXT},
-        {"app", FIELD_TEXT},
-        {"client_id", FIELD_TEXT},
-        {"scope", FIELD_TEXT},
-        {"resource", FIELD_TEXT},
-        {"workspaces", FIELD_JSON},
-        {"status", FIELD_TEXT},
-        {"created_at", FIELD_TIME},
-        {"expires_at", FIELD_TIME},
-        {"last_used_at", FIELD_TIME},
-        {"end_reason", FIELD_TEXT},
-        {0},
-    };
-    struct db_rows rows =
-        db_query(db, token_list_sql, db_uuid(user), db_uuid(grant), db_bool(with_ended));
-    return records_from(db->arena, rows, fields);
-}
-
-struct json *token_list(struct db *db, struct uuid user, bool with_ended)
-{
-    return find_tokens(db, user, UUID_NIL, with_ended);
-}
-
-static const char *choose_scopes(struct arena *arena, struct str list, struct grant_terms *terms)
-{
-    struct str unknown;
-    terms->scopes = scopes_parse(list, &unknown);
-    if (terms->scopes && !unknown.ptr) {
-        return NULL;
+    struct db_rows rules = db_query(db,
+                                    "SELECT may_connect AND connected_apps, connection_days"
+                                    " FROM users, settings WHERE id = $1",
+                                    db_uuid(request->user.id));
+    if (!db_get_bool(rules, 0, 0)) {
+        return "an administrator has not allowed you to connect apps";
     }
-    return arena_printf(
-               arena,
-               "unknown scope \"%.*s\"; give one or more of these, with spaces between: %.*s",
-               STR_FMT(unknown), STR_FMT(scopes_text(arena, SCOPES_ALL)))
-        .ptr;
+    int days = (int)db_get_int(rules, 0, 1);
+    if (request->lifetime_s < 1 || request->lifetime_s > (int64_t)days * 86400) {
+        return arena_printf(db->arena, "a personal token lasts %d days at most", days).ptr;
+    }
+    return NULL;
+}
+
+static const char *choose_scopes(struct db *db, const struct token_request *request,
+                                 struct grant_terms *terms)
+{
+    const char *client_id = request->is_personal ? APP_PERSONAL : APP_COMMAND_LINE;
+    const char *problem = app_lookup(db, str_from(client_id), &terms->app);
+    uint32_t offered = app_allowed_scopes(db, terms->app);
+    if (!problem && !offered) {
+        return arena_printf(db->arena, "the app %s is revoked, so no such token can be made",
+                            client_id)
+            .ptr;
+    }
+    problem = problem ? problem : scopes_choose(db->arena, request->scope, offered, &terms->scopes);
+    return problem || terms->scopes ? problem : "give at least one scope, such as mcp:read";
 }
 
 static const char *choose_resource(struct db *db, struct str url, struct grant_terms *terms)
 {
     if (url.ptr) {
         terms->resource = resource_canonical(db->arena, url);
-        return terms->resource.ptr ? NULL
-                                   : "the resource must be the endpoint's URL, such as "
-                                     "https://mcp.example.com/mcp, with no user, query or fragment";
+        return terms->resource.ptr ? NULL : RESOURCE_PROBLEM;
     }
     terms->resource = db_get_text(db_select(db, "SELECT default_resource FROM settings"), 0, 0);
     return terms->resource.ptr ? NULL
@@ -98,7 +84,8 @@ static const char *choose_workspaces(struct db *db, const struct token_request *
 const char *token_create(struct db *db, const struct token_request *request, struct json **record)
 {
     struct grant_terms terms = {.user = request->user.id, .lifetime_s = request->lifetime_s};
-    const char *problem = choose_scopes(db->arena, request->scope, &terms);
+    const char *problem = request->is_personal ? check_personal(db, request) : NULL;
+    problem = problem ? problem : choose_scopes(db, request, &terms);
     problem = problem ? problem : choose_workspaces(db, request, &terms);
     problem = problem ? problem : choose_resource(db, request->resource, &terms);
     if (problem) {
@@ -109,7 +96,7 @@ const char *token_create(struct db *db, const struct token_request *request, str
         return arena_printf(db->arena, "%.*s is disabled", STR_FMT(request->user.email)).ptr;
     }
     struct str token = grant_issue_token(db, grant, terms.lifetime_s);
-    *record = json_first(find_tokens(db, UUID_NIL, grant, true));
+    *record = connection_record(db, grant, UUID_NIL);
     if (*record) {
         json_put_text(db->arena, *record, "token", token);
     }

@@ -1,4 +1,4 @@
-/* Tokens that an administrator makes, and the list of all connections. See user.h for reporting. */
+/* Tokens that are made by hand, with no app. See user.h for reporting. */
 #pragma once
 
 #include "accounts/user.h"
@@ -11,13 +11,8 @@ struct token_request {
     struct str resource;           /* absent for the one that nginx announced */
     const struct json *workspaces; /* an array of slugs or ids; NULL for all of the person's */
     int64_t lifetime_s;
+    bool is_personal; /* the person makes it, within their rights and the settings */
 };
 
-/* *record is as in token_list(), with `token` added. The id is the grant's: see grant_end(). */
+/* *record is as in connection_list(), with `token` added. */
 const char *token_create(struct db *db, const struct token_request *request, struct json **record);
-
-/*
- * {id, email, app, client_id, scope, resource, workspaces, status, created_at, expires_at,
- * last_used_at, end_reason}, oldest first. A nil user means everyone.
- */
-struct json *token_list(struct db *db, struct uuid user, bool with_ended);

@@ -1,7 +1,9 @@
 #include "accounts/user.h"
 
 #include "accounts/email.h"
+#include "accounts/event.h"
 #include "accounts/member.h"
+#include "accounts/name.h"
 #include "accounts/password.h"
 #include "accounts/records.h"
 
@@ -31,6 +33,14 @@ const char *user_find(struct db *db, struct str email, struct user *user)
     return NULL;
 }
 
+const char *user_find_by_id(struct db *db, struct uuid id, struct user *user)
+{
+    struct db_rows found =
+        db_query(db, "SELECT email, disabled_at IS NOT NULL FROM users WHERE id = $1", db_uuid(id));
+    *user = (struct user){id, db_get_text(found, 0, 0), db_get_bool(found, 0, 1)};
+    return found.count ? NULL : "there is no such person";
+}
+
 const char *user_check_new(struct db *db, struct str email)
 {
     struct user user;
@@ -38,6 +48,23 @@ const char *user_check_new(struct db *db, struct str email)
         return already_taken(db, user.email);
     }
     return user.email.ptr ? NULL : not_an_address(db, email);
+}
+
+static void record(struct db *db, const struct user *user, const char *kind, const char *detail)
+{
+    event_record(db, &(struct event){kind, .user = user->id, .detail = str_from(detail)});
+}
+
+static const char *store_password(struct db *db, const struct user *user, struct str password)
+{
+    const char *problem = password_problem(password);
+    if (!problem) {
+        db_query(db,
+                 "WITH voided AS (DELETE FROM account_links WHERE user_id = $1)"
+                 " UPDATE users SET password_hash = $2 WHERE id = $1",
+                 db_uuid(user->id), db_text(password_hash(db->arena, password)));
+    }
+    return problem;
 }
 
 const char *user_add(struct db *db, struct str email, struct str password, bool is_admin,
@@ -52,51 +79,134 @@ const char *user_add(struct db *db, struct str email, struct str password, bool 
                                     " ON CONFLICT (email) DO NOTHING RETURNING id",
                                     db_text(user->email), db_bool(is_admin));
     user->id = db_get_uuid(added, 0, 0);
-    return added.count ? user_set_password(db, user, password) : already_taken(db, user->email);
+    if (!added.count) {
+        return already_taken(db, user->email);
+    }
+    record(db, user, "person.added", is_admin ? "as an administrator" : NULL);
+    return password.ptr ? store_password(db, user, password) : NULL;
 }
 
 const char *user_set_password(struct db *db, const struct user *user, struct str password)
 {
-    const char *problem = password_problem(password);
-    if (!problem) {
-        db_query(db, "UPDATE users SET password_hash = $2 WHERE id = $1", db_uuid(user->id),
-                 db_text(password_hash(db->arena, password)));
+    record(db, user, "person.password", NULL);
+    return store_password(db, user, password);
+}
+
+const char *user_set_name(struct db *db, const struct user *user, struct str name)
+{
+    const char *problem = name_clean(db->arena, &name);
+    if (!problem && db_query(db,
+                             "UPDATE users SET name = nullif($2, '') WHERE id = $1"
+                             " AND coalesce(name, '') <> $2 RETURNING id",
+                             db_uuid(user->id), db_text(name))
+                        .count) {
+        record(db, user, "person.renamed", arena_copy(db->arena, name).ptr);
     }
     return problem;
 }
 
 void user_enable(struct db *db, const struct user *user)
 {
-    db_query(db, "UPDATE users SET disabled_at = NULL WHERE id = $1 AND disabled_at IS NOT NULL",
-             db_uuid(user->id));
+    if (db_query(db,
+                 "UPDATE users SET disabled_at = NULL"
+                 " WHERE id = $1 AND disabled_at IS NOT NULL RETURNING id",
+                 db_uuid(user->id))
+            .count) {
+        record(db, user, "person.enabled", NULL);
+    }
 }
 
-void user_disable(struct db *db, const struct user *user)
+static const char *check_other_admin(struct db *db, const struct user *user)
 {
-    db_query(db, "UPDATE users SET disabled_at = coalesce(disabled_at, now()) WHERE id = $1",
-             db_uuid(user->id));
+    /* The locks keep two administrators who leave at once from each counting on the other. */
+    struct db_rows admins =
+        db_select(db, "SELECT id FROM users WHERE is_admin AND disabled_at IS NULL"
+                      " AND password_hash IS NOT NULL ORDER BY id FOR NO KEY UPDATE");
+    if (admins.count != 1 || !uuid_eq(db_get_uuid(admins, 0, 0), user->id)) {
+        return NULL;
+    }
+    return arena_printf(db->arena, "%.*s is the last administrator: make another one first",
+                        STR_FMT(user->email))
+        .ptr;
+}
+
+const char *user_set_admin(struct db *db, const struct user *user, bool is_admin)
+{
+    const char *problem = is_admin ? NULL : check_other_admin(db, user);
+    if (!problem &&
+        db_query(db, "UPDATE users SET is_admin = $2 WHERE id = $1 AND is_admin <> $2 RETURNING id",
+                 db_uuid(user->id), db_bool(is_admin))
+            .count) {
+        record(db, user, "person.rights", is_admin ? "is an administrator" : "is no administrator");
+    }
+    return problem;
+}
+
+const char *user_disable(struct db *db, const struct user *user)
+{
+    const char *problem = check_other_admin(db, user);
+    if (problem) {
+        return problem;
+    }
+    if (db_query(db,
+                 "UPDATE users SET disabled_at = now() WHERE id = $1 AND disabled_at IS NULL "
+                 "RETURNING id",
+                 db_uuid(user->id))
+            .count) {
+        record(db, user, "person.disabled", NULL);
+    }
     db_query(db,
-             "UPDATE grants SET ended_at = now(), end_reason = 'person disabled'"
+             "WITH voided AS (DELETE FROM account_links WHERE user_id = $1)"
+             " UPDATE grants SET ended_at = now(), end_reason = 'person disabled'"
              " WHERE user_id = $1 AND ended_at IS NULL",
              db_uuid(user->id));
+    return NULL;
 }
 
 const char *user_remove(struct db *db, const struct user *user)
 {
     const char *problem = member_check_other_owner(db, UUID_NIL, user);
+    problem = problem ? problem : check_other_admin(db, user);
     if (!problem) {
+        record(db, user, "person.removed", NULL);
         db_query(db, "DELETE FROM users WHERE id = $1", db_uuid(user->id));
     }
     return problem;
 }
 
-struct json *user_list(struct db *db)
+void user_set_may_connect(struct db *db, const struct user *user, bool may_connect)
+{
+    if (db_query(
+            db,
+            "UPDATE users SET may_connect = $2 WHERE id = $1 AND may_connect <> $2 RETURNING id",
+            db_uuid(user->id), db_bool(may_connect))
+            .count) {
+        record(db, user, "person.rights",
+               may_connect ? "may connect apps" : "may not connect apps");
+    }
+}
+
+static struct json *find_users(struct db *db, struct uuid id)
 {
     static const struct field fields[] = {
-        {"id", FIELD_UUID},       {"email", FIELD_TEXT},      {"admin", FIELD_BOOL},
-        {"disabled", FIELD_BOOL}, {"created_at", FIELD_TIME}, {0},
+        {"id", FIELD_UUID},      {"email", FIELD_TEXT},       {"name", FIELD_TEXT},
+        {"admin", FIELD_BOOL},   {"may_connect", FIELD_BOOL}, {"disabled", FIELD_BOOL},
+        {"invited", FIELD_BOOL}, {"created_at", FIELD_TIME},  {0},
     };
-    struct db_rows rows = db_select(db, "SELECT id, email, is_admin, disabled_at IS NOT NULL,"
-                                        " created_at FROM users ORDER BY email");
+    struct db_rows rows = db_query(
+        db,
+        "SELECT id, email, name, is_admin, may_connect, disabled_at IS NOT NULL,"
+        " password_hash IS NULL, created_at FROM users WHERE $1 IS NULL OR id = $1 ORDER BY email",
+        db_uuid(id));
     return records_from(db->arena, rows, fields);
+}
+
+struct json *user_list(struct db *db)
+{
+    return find_users(db, UUID_NIL);
+}
+
+struct json *user_record(struct db *db, struct uuid id)
+{
+    return uuid_is_nil(id) ? NULL : json_first(find_users(db, id));
 }

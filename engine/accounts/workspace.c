@@ -1,5 +1,6 @@
 #include "accounts/workspace.h"
 
+#include "accounts/event.h"
 #include "accounts/member.h"
 #include "accounts/records.h"
 
@@ -65,6 +66,9 @@ void workspace_set_public(struct db *db, const struct workspace_name *workspace,
 {
     db_query(db, "UPDATE workspaces SET is_public = $2 WHERE id = $1 AND is_public <> $2",
              db_uuid(workspace->id), db_bool(is_public));
+    struct str detail = arena_printf(db->arena, "%.*s is %s", STR_FMT(workspace->slug),
+                                     is_public ? "public" : "private");
+    event_record(db, &(struct event){"workspace.changed", .detail = detail});
 }
 
 struct json *workspace_list(struct db *db)

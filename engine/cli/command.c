@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "accounts/event.h"
 #include "accounts/grant.h"
 #include "base/text.h"
 #include "cli/output.h"
@@ -58,6 +59,11 @@ int command_report(struct cli *cli, const struct json *record, const char *forma
         PRINT_LINE(stdout, "", format);
     }
     return EXIT_SUCCESS;
+}
+
+void command_begin(struct cli *cli)
+{
+    event_begin(cli->db, UUID_NIL);
 }
 
 bool command_check(struct cli *cli, const char *problem)

@@ -61,6 +61,8 @@ int command_misuse(struct cli *cli, const char *format, ...) __attribute__((form
 int command_report(struct cli *cli, const struct json *record, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Starts a transaction whose events name the command line as their actor. */
+void command_begin(struct cli *cli);
 /* False, after saying why, if the database has failed or `problem` is not NULL. */
 bool command_check(struct cli *cli, const char *problem);
 /* The same, and it ends the transaction: a commit if all is well, else a rollback. */

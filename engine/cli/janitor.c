@@ -1,5 +1,6 @@
 #include "cli/janitor.h"
 
+#include "accounts/grant.h"
 #include "base/embed.h"
 #include "ledger/ledger.h"
 #include "oauth/oauth.h"
@@ -10,6 +11,7 @@ static enum job_outcome sweep(struct db *db, struct str subject)
 {
     (void)subject;
     ledger_prepare(db);
+    grants_end_lapsed(db);
     db_script(db, janitor_sql);
     oauth_sweep(db);
     return JOB_DONE;

@@ -14,7 +14,7 @@ static int change(struct cli *cli, enum role role)
         !command_check(cli, user_find(cli->db, cli->operands[1], &user))) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     const char *problem = role ? member_set_role(cli->db, &workspace, &user, role)
                                : member_remove(cli->db, &workspace, &user);
     if (!command_commit_revocation(cli, problem)) {

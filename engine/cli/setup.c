@@ -1,4 +1,5 @@
 /* The commands that make an installation and run it. */
+#include "accounts/vault.h"
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "base/text.h"
@@ -14,7 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KEY_BYTES 32
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
 
 EMBED(init_config, "engine/cli/init_config.txt");
@@ -116,7 +116,7 @@ static int run_init(struct cli *cli)
     if (!command_connect(cli) || !migrate(cli, &applied) ||
         (new_text.ptr && !create_private_file(cli, config->path, new_text)) ||
         (needs_key &&
-         !create_private_file(cli, config->key_file, crypto_secret(cli->arena, KEY_BYTES)))) {
+         !create_private_file(cli, config->key_file, crypto_secret(cli->arena, VAULT_KEY_BYTES)))) {
         return EXIT_FAILURE;
     }
     struct json *record = json_new(cli->arena, JSON_OBJECT);
@@ -148,7 +148,8 @@ const struct command init_command = {
 
 static int run_serve(struct cli *cli)
 {
-    return serve(&cli->config);
+    bool has_keys = command_check(cli, vault_load(cli->arena, cli->config.key_file));
+    return has_keys ? serve(&cli->config) : EXIT_FAILURE;
 }
 
 const struct command serve_command = {

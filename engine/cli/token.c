@@ -1,5 +1,6 @@
 #include "accounts/token.h"
 
+#include "accounts/connection.h"
 #include "accounts/grant.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -26,7 +27,7 @@ static int run_create(struct cli *cli)
         return EXIT_FAILURE;
     }
     struct json *record = NULL;
-    db_begin(cli->db);
+    command_begin(cli);
     if (!command_commit(cli, token_create(cli->db, &request, &record))) {
         return EXIT_FAILURE;
     }
@@ -73,7 +74,7 @@ static int run_revoke(struct cli *cli)
     if (!uuid_from_text(cli->operands[0], &id)) {
         return command_misuse(cli, "ID is a UUID from `ngx-mcp token list`, not the token itself");
     }
-    db_begin(cli->db);
+    command_begin(cli);
     bool exists = grant_end(cli->db, id, "revoked by an administrator");
     if (!command_commit_revocation(cli, exists ? NULL : "no token or connection has that id")) {
         return EXIT_FAILURE;
@@ -108,7 +109,10 @@ static int run_list(struct cli *cli)
                               {.key = "expires_at", .heading = "EXPIRES"},
                               {.key = "last_used_at", .heading = "LAST USED"},
                           }};
-    return output_listing(cli, &table, token_list(cli->db, user.id, command_has(cli, "all")));
+    return output_listing(
+        cli, &table,
+        connection_list(cli->db, &(struct connection_filter){
+                                     .user = user.id, .with_ended = command_has(cli, "all")}));
 }
 
 const struct command token_list_command = {

@@ -44,7 +44,7 @@ static int run_add(struct cli *cli)
         !command_check(cli, prompt_new_password(cli, &password))) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     const char *problem =
         user_add(cli->db, cli->operands[0], password.text, command_has(cli, "admin"), &user);
     return command_commit(cli, problem) ? report(cli, "Added", &user, &password) : EXIT_FAILURE;
@@ -66,7 +66,7 @@ static int run_password(struct cli *cli)
     if (!find(cli, &user) || !command_check(cli, prompt_new_password(cli, &password))) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     if (!command_commit(cli, user_set_password(cli->db, &user, password.text))) {
         return EXIT_FAILURE;
     }
@@ -89,10 +89,10 @@ static int run_disable(struct cli *cli)
     if (!find(cli, &user)) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
-    user_disable(cli->db, &user);
+    command_begin(cli);
+    const char *problem = user_disable(cli->db, &user);
     struct str ownerless = member_sole_ownerships(cli->db, UUID_NIL, &user);
-    if (!command_commit_revocation(cli, NULL)) {
+    if (!command_commit_revocation(cli, problem)) {
         return EXIT_FAILURE;
     }
     if (ownerless.ptr) {
@@ -115,7 +115,7 @@ static int run_enable(struct cli *cli)
     if (!find(cli, &user)) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     user_enable(cli->db, &user);
     return command_commit(cli, NULL) ? report(cli, "Enabled", &user, NULL) : EXIT_FAILURE;
 }
@@ -133,7 +133,7 @@ static int run_remove(struct cli *cli)
     if (!find(cli, &user)) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     if (!command_commit_revocation(cli, user_remove(cli->db, &user))) {
         return EXIT_FAILURE;
     }

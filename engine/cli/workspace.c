@@ -20,7 +20,7 @@ static int run_add(struct cli *cli)
     if (!command_check(cli, user_find(cli->db, command_option(cli, "owner"), &owner))) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     if (!command_commit(cli, workspace_add(cli->db, cli->operands[0], &owner, &workspace))) {
         return EXIT_FAILURE;
     }
@@ -49,7 +49,7 @@ static int run_set(struct cli *cli)
     if (!command_check(cli, workspace_find(cli->db, cli->operands[0], &workspace))) {
         return EXIT_FAILURE;
     }
-    db_begin(cli->db);
+    command_begin(cli);
     workspace_set_public(cli->db, &workspace, is_public);
     if (!command_commit_revocation(cli, NULL)) {
         return EXIT_FAILURE;

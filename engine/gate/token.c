@@ -26,7 +26,8 @@ enum column {
     RESOURCE,
     EMAIL,
     CLIENT,
-    LIFE_MS
+    LIFE_MS,
+    IS_PAUSED,
 };
 
 struct lookup {
@@ -51,10 +52,10 @@ static void finish(struct db_batch_item *item, enum db_failure failure, struct d
     free(CONTAINER_OF(item, struct lookup, item));
 }
 
-static void describe_good_token(struct wire_principal *principal, struct db_rows rows)
+static void describe_token(struct wire_principal *principal, struct db_rows rows)
 {
     int64_t life_ms = db_get_int(rows, 0, LIFE_MS);
-    principal->verdict = WIRE_TOKEN_GOOD;
+    principal->verdict = db_get_bool(rows, 0, IS_PAUSED) ? WIRE_TOKEN_PAUSED : WIRE_TOKEN_GOOD;
     principal->counter = (uint64_t)db_get_int(rows, 0, COUNTER);
     principal->ttl_ms = (uint32_t)(life_ms < GOOD_TTL_MS ? life_ms : GOOD_TTL_MS);
     principal->resource = db_get_text(rows, 0, RESOURCE);
@@ -79,10 +80,10 @@ static void on_found(struct db_batch_item *item, enum db_failure failure, struct
                                        .counter = lookup->counter,
                                        .ttl_ms = BAD_TTL_MS};
     if (rows.count) {
-        describe_good_token(&principal, rows);
+        describe_token(&principal, rows);
     }
     link_answer_lookup(lookup->link, lookup->id, &principal);
-    if (!rows.count) {
+    if (principal.verdict != WIRE_TOKEN_GOOD) {
         finish(item, failure, rows);
         return;
     }

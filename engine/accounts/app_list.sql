@@ -1,0 +1,13 @@
+-- $1 and $2 narrow the list to an app and a status.
+SELECT id, client_id, name, kind, status,
+       CASE WHEN secret_digest IS NOT NULL THEN 'secret'
+            WHEN coalesce(jwks, jwks_uri) IS NOT NULL THEN 'private_key_jwt'
+            ELSE 'none' END,
+       array_to_json(coalesce(redirect_uris, '{}')), coalesce(policy_scope, $5),
+       coalesce(destructive_scope, ''), default_resource, refresh_grace_s, may_use_device, is_pinned,
+       kind IN ('document', 'built-in'),
+       (SELECT count(*) FROM grant_states WHERE app_id = a.id AND state <> 'ended'), created_at
+FROM (SELECT * FROM apps WHERE ($1 IS NULL OR id = $1) AND ($2 IS NULL OR status::text = $2)
+      ORDER BY unused_since IS NOT NULL, created_at DESC, client_id
+      OFFSET $3 LIMIT nullif($4, 0)) a
+ORDER BY unused_since IS NOT NULL, created_at DESC, client_id

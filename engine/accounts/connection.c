@@ -1,0 +1,88 @@
+#include "accounts/connection.h"
+
+#include "accounts/event.h"
+#include "accounts/grant.h"
+#include "accounts/records.h"
+#include "base/embed.h"
+
+#define NO_SUCH_CONNECTION "no token or connection has that id"
+
+EMBED(connection_list_sql, "engine/accounts/connection_list.sql");
+
+struct json *connection_list(struct db *db, const struct connection_filter *filter)
+{
+    static const struct field fields[] = {
+        {"id", FIELD_UUID},
+        {"user_id", FIELD_UUID},
+        {"email", FIELD_TEXT},
+        {"app_id", FIELD_UUID},
+        {"app", FIELD_TEXT},
+        {"client_id", FIELD_TEXT},
+        {"scope", FIELD_TEXT},
+        {"resource", FIELD_TEXT},
+        {"workspaces", FIELD_JSON},
+        {"unconsented", FIELD_JSON},
+        {"status", FIELD_TEXT},
+        {"audit_mode", FIELD_BOOL},
+        {"created_at", FIELD_TIME},
+        {"expires_at", FIELD_TIME},
+        {"last_used_at", FIELD_TIME},
+        {"end_reason", FIELD_TEXT},
+        {0},
+    };
+    struct db_rows rows =
+        db_query(db, connection_list_sql, db_uuid(filter->user), db_uuid(filter->app),
+                 db_uuid(filter->grant), db_bool(filter->with_ended), db_int(filter->offset),
+                 db_int(filter->limit));
+    return records_from(db->arena, rows, fields);
+}
+
+struct json *connection_record(struct db *db, struct uuid grant, struct uuid owner)
+{
+    struct connection_filter filter = {.user = owner, .grant = grant, .with_ended = true};
+    return uuid_is_nil(grant) ? NULL : json_first(connection_list(db, &filter));
+}
+
+static bool exists(struct db *db, struct uuid grant, struct uuid owner)
+{
+    return db_query(db, "SELECT FROM grants WHERE id = $1 AND ($2 IS NULL OR user_id = $2)",
+                    db_uuid(grant), db_uuid(owner))
+               .count > 0;
+}
+
+const char *connection_end(struct db *db, struct uuid grant, struct uuid owner)
+{
+    const char *reason =
+        uuid_is_nil(owner) ? "revoked by an administrator" : "disconnected by the person";
+    return exists(db, grant, owner) && grant_end(db, grant, reason) ? NULL : NO_SUCH_CONNECTION;
+}
+
+const char *connection_set_audit_mode(struct db *db, struct uuid grant, struct uuid owner,
+                                      bool is_on)
+{
+    if (!exists(db, grant, owner)) {
+        return NO_SUCH_CONNECTION;
+    }
+    if (db_query(
+            db, "UPDATE grants SET audit_mode = $2 WHERE id = $1 AND audit_mode <> $2 RETURNING id",
+            db_uuid(grant), db_bool(is_on))
+            .count) {
+        event_record(db, &(struct event){"connection.audit-mode", .grant = grant,
+                                         .detail = str_from(is_on ? "on" : "off")});
+    }
+    return NULL;
+}
+
+int connection_end_all(struct db *db, const struct user *user)
+{
+    /* A consent that is not yet redeemed would become a connection afterwards. */
+    db_query(db, "DELETE FROM authorization_codes WHERE user_id = $1 AND grant_id IS NULL",
+             db_uuid(user->id));
+    struct db_rows open = db_query(
+        db, "SELECT id FROM grant_states WHERE user_id = $1 AND state <> 'ended' ORDER BY id",
+        db_uuid(user->id));
+    for (int row = 0; row < open.count; row++) {
+        grant_end(db, db_get_uuid(open, row, 0), "everything was disconnected");
+    }
+    return open.count;
+}

@@ -1,0 +1,33 @@
+/* Grants as people see and control them. See user.h for how operations report. */
+#pragma once
+
+#include "accounts/user.h"
+
+/* What is nil or 0 narrows nothing. */
+struct connection_filter {
+    struct uuid user;
+    struct uuid app;
+    struct uuid grant;
+    bool with_ended;
+    int64_t offset;
+    int64_t limit;
+};
+
+/*
+ * {id, user_id, email, app_id, app, client_id, scope, resource, workspaces, unconsented, status,
+ * audit_mode, created_at, expires_at, last_used_at, end_reason}, oldest first. `scope` is what the
+ * app's policy leaves. `unconsented` has the person's other workspaces. `status` is "active",
+ * "paused", "expired" or "ended".
+ */
+struct json *connection_list(struct db *db, const struct connection_filter *filter);
+
+/* In these three, `owner` is the person whose connection it must be, or nil for an administrator.
+ */
+struct json *connection_record(struct db *db, struct uuid grant, struct uuid owner); /* or NULL */
+/* From here on: commit, then call revocation_await(). */
+const char *connection_end(struct db *db, struct uuid grant, struct uuid owner);
+const char *connection_set_audit_mode(struct db *db, struct uuid grant, struct uuid owner,
+                                      bool is_on);
+
+/* Disconnects everything for a person, and returns how many that was. */
+int connection_end_all(struct db *db, const struct user *user);

@@ -1,0 +1,18 @@
+-- $1, $2 and $3 narrow the list to a person, an app and a grant; $4 keeps those that are over.
+SELECT g.id, g.user_id, g.email, g.app_id, g.app_name, g.client_id, g.scope, g.resource,
+       array_to_json(ARRAY(SELECT slug FROM grant_workspaces JOIN workspaces ON id = workspace_id
+                           WHERE grant_id = g.id ORDER BY slug)),
+       array_to_json(ARRAY(SELECT slug FROM members m JOIN workspaces w ON w.id = m.workspace_id
+                           WHERE m.user_id = g.user_id AND NOT EXISTS (
+                               SELECT FROM grant_workspaces
+                               WHERE grant_id = g.id AND workspace_id = w.id)
+                           ORDER BY slug)),
+       CASE WHEN g.end_reason IN ('expired', 'idle') THEN 'expired'
+            WHEN g.state = 'live' THEN 'active'
+            ELSE g.state END,
+       g.audit_mode, g.created_at, g.expires_at, g.last_used_at, g.end_reason
+FROM (SELECT * FROM grant_states
+      WHERE ($1 IS NULL OR user_id = $1) AND ($2 IS NULL OR app_id = $2) AND ($3 IS NULL OR id = $3)
+        AND ($4 OR state <> 'ended')
+      ORDER BY created_at, id OFFSET $5 LIMIT nullif($6, 0)) g
+ORDER BY g.created_at, g.id

@@ -1,0 +1,17 @@
+/* Apps that an administrator adds. See accounts/user.h for how operations report. */
+#pragma once
+
+#include "accounts/app.h"
+
+struct app_request {
+    struct str name;
+    struct str client_id;     /* absent for a random one */
+    struct str redirect_uris; /* with white space between; none for an app that only uses the device
+                                 grant */
+    bool has_secret;
+    struct str jwks; /* for private_key_jwt, this or the next */
+    struct str jwks_uri;
+};
+
+/* Pre-registers an approved app. *record is as in app_list(), with any `client_secret` added. */
+const char *app_add(struct db *db, const struct app_request *request, struct json **record);
