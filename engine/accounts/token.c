@@ -34,7 +34,12 @@ static const char *choose_scopes(struct db *db, const struct token_request *requ
             .ptr;
     }
     problem = problem ? problem : scopes_choose(db->arena, request->scope, offered, &terms->scopes);
-    return problem || terms->scopes ? problem : "give at least one scope, such as mcp:read";
+    if (problem || terms->scopes) {
+        return problem;
+    }
+    return arena_printf(db->arena, "give one or more of these scopes: %.*s",
+                        STR_FMT(scopes_text(db->arena, offered)))
+        .ptr;
 }
 
 static const char *choose_resource(struct db *db, struct str url, struct grant_terms *terms)

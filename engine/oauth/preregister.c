@@ -1,0 +1,122 @@
+#include "oauth/preregister.h"
+
+#include "accounts/event.h"
+#include "accounts/name.h"
+#include "base/crypto.h"
+#include "oauth/jwks.h"
+#include "oauth/redirect.h"
+
+#include <ctype.h>
+
+#define CLIENT_ID_BYTES 16
+#define CLIENT_ID_MAX_BYTES 128
+#define SECRET_BYTES 32
+
+static const char *check_client_id(struct str id)
+{
+    bool is_plain = id.len && id.len <= CLIENT_ID_MAX_BYTES;
+    for (size_t i = 0; is_plain && i < id.len; i++) {
+        is_plain =
+            isalnum((unsigned char)id.ptr[i]) || (i && id.ptr[i] && strchr("._-", id.ptr[i]));
+    }
+    return is_plain ? NULL
+                    : "a client id is up to 128 ASCII letters, digits, dots, - and _, and starts "
+                      "with a letter or digit";
+}
+
+static struct str take_word(struct str *text)
+{
+    *text = str_trim(*text);
+    size_t len = 0;
+    while (len < text->len && !isspace((unsigned char)text->ptr[len])) {
+        len++;
+    }
+    struct str word = str_head(*text, len);
+    *text = str_skip(*text, len);
+    return word;
+}
+
+static const char *read_redirects(struct db *db, struct str *uris)
+{
+    struct buf kept = {.arena = db->arena};
+    for (struct str uri = take_word(uris); uri.len; uri = take_word(uris)) {
+        struct url url;
+        if (redirect_classify(db->arena, uri, &url) == REDIRECT_REFUSED) {
+            return arena_printf(
+                       db->arena,
+                       "\"%.*s\" cannot be a redirect URI: it must be https, http on loopback, or "
+                       "an editor's scheme, with no user name and no fragment",
+                       STR_FMT(uri))
+                .ptr;
+        }
+        buf_printf(&kept, "%s%.*s", kept.len ? " " : "", STR_FMT(uri));
+    }
+    *uris = buf_str(&kept);
+    return NULL;
+}
+
+static const char *read_keys(struct arena *arena, struct app_request *app)
+{
+    if (app->has_secret + !!app->jwks.ptr + !!app->jwks_uri.ptr > 1) {
+        return "an app has one of a secret, a key set and a key set's URL";
+    }
+    struct url url;
+    if (app->jwks_uri.ptr &&
+        !(url_parse(arena, app->jwks_uri, &url) && str_is(url.scheme, "https") && url.host.len)) {
+        return "a key set's URL must be https";
+    }
+    if (!app->jwks.ptr) {
+        return NULL;
+    }
+    const char *error = NULL;
+    const struct json *set = json_parse(arena, app->jwks, &error);
+    if (!set) {
+        return arena_printf(arena, "the key set is not JSON: %s", error).ptr;
+    }
+    app->jwks = json_to_text(arena, set);
+    return jwks_check(arena, set);
+}
+
+static const char *read_request(struct db *db, struct app_request *app)
+{
+    const char *problem = name_clean(db->arena, &app->name);
+    if (!problem && !app->name.len) {
+        problem = "the app needs a name";
+    }
+    if (!app->client_id.ptr) {
+        app->client_id = crypto_secret(db->arena, CLIENT_ID_BYTES);
+    }
+    problem = problem ? problem : check_client_id(app->client_id);
+    problem = problem ? problem : read_redirects(db, &app->redirect_uris);
+    return problem ? problem : read_keys(db->arena, app);
+}
+
+const char *app_add(struct db *db, const struct app_request *request, struct json **record)
+{
+    struct app_request app = *request;
+    const char *problem = read_request(db, &app);
+    if (problem) {
+        return problem;
+    }
+    struct str secret = app.has_secret ? crypto_secret(db->arena, SECRET_BYTES) : STR_NONE;
+    struct digest digest = crypto_sha256(secret);
+    struct db_rows added = db_query(
+        db,
+        "INSERT INTO apps (kind, client_id, name, redirect_uris, secret_digest, jwks, jwks_uri)"
+        " VALUES ('pre-registered', $1, $2, string_to_array($3, ' '), $4, $5, $6)"
+        " ON CONFLICT (client_id) DO NOTHING RETURNING id",
+        db_text(app.client_id), db_text(app.name), db_text(app.redirect_uris),
+        db_bytes(secret.ptr ? digest_str(&digest) : STR_NONE), db_text(app.jwks),
+        db_text(app.jwks_uri));
+    if (!added.count) {
+        return arena_printf(db->arena, "an app already has the id %.*s", STR_FMT(app.client_id))
+            .ptr;
+    }
+    event_record(db, &(struct event){"app.added", .app = db_get_uuid(added, 0, 0),
+                                     .detail = app.redirect_uris});
+    *record = app_record(db, db_get_uuid(added, 0, 0));
+    if (*record && secret.ptr) {
+        json_put_text(db->arena, *record, "client_secret", secret);
+    }
+    return NULL;
+}
