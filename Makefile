@@ -5,20 +5,20 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc) --no-print-directory
 endif
 
-LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c libgit2 yaml-0.1 liburiparser libcurl
+LIBRARIES := libpq libuv yajl libcrypto libsodium inih libutf8proc md4c libgit2 yaml-0.1 liburiparser libxxhash libcurl
 MIGRATIONS := $(sort $(wildcard sql/*.sql))
 LANGUAGE = -std=c11 -D_GNU_SOURCE -Iengine $(shell pkg-config --cflags $(LIBRARIES)) \
 	'-DEACH_MIGRATION(X)=$(patsubst sql/%.sql,X(%),$(MIGRATIONS))'
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
-LINK = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+LINK = -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lstemmer -lm
 
 ENGINE_SOURCES := $(sort $(shell find engine -name '*.c'))
 ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/%.o)
 MODULE_SOURCES := config $(wildcard ngx_mcp_module/*.[ch] engine/link/wire.* engine/link/revoked.*)
 
 PACKAGES := build-essential pkg-config nginx nginx-dev postgresql openssl curl libyajl-dev \
-	libssl-dev libpq-dev libuv1-dev libsodium-dev libinih-dev libutf8proc-dev libmd4c-dev \
+	libxxhash-dev libstemmer-dev libssl-dev libpq-dev libuv1-dev libsodium-dev libinih-dev libutf8proc-dev libmd4c-dev \
 	libyaml-dev libgit2-dev liburiparser-dev libcurl4-openssl-dev
 
 .PHONY: all engine module sanitized deps demo clean

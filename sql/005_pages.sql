@@ -111,16 +111,3 @@ CREATE INDEX ON page_links (workspace_id, target);
 CREATE INDEX ON page_links (fallback, workspace_id) WHERE fallback <> '';
 CREATE INDEX ON page_links (name, workspace_id) WHERE name <> '';
 CREATE INDEX ON page_links (label, workspace_id) WHERE label <> '';
-
-CREATE TABLE page_chunks (
-    workspace_id uuid NOT NULL,
-    page_id      bigint NOT NULL,
-    ordinal      bigint NOT NULL,
-    words        tsvector NOT NULL,
-    heading_path text NOT NULL,
-    body         text COMPRESSION lz4 NOT NULL,
-    PRIMARY KEY (workspace_id, page_id, ordinal),
-    FOREIGN KEY (workspace_id, page_id) REFERENCES pages (workspace_id, id) ON DELETE CASCADE
-) WITH (toast_tuple_target = 8160);
--- A search reads the whole pending list once for each word, so the list is kept short.
-CREATE INDEX ON page_chunks USING gin (words) WITH (gin_pending_list_limit = 512);

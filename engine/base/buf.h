@@ -43,6 +43,12 @@ static inline void buf_putc(struct buf *buf, char c)
     buf->len++;
 }
 
+/* A buffer as a growing array of one type. */
+#define BUF_ITEMS(buf, type) ((type *)(buf)->ptr)
+#define BUF_COUNT(buf, type) ((buf)->len / sizeof(type))
+#define BUF_PUSH(buf, item)                                                                        \
+    buf_add(buf, (struct str){(const char *)(__typeof__(item)[]){item}, sizeof(item)})
+
 void buf_int(struct buf *buf, int64_t number);
 void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments)

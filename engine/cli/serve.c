@@ -12,6 +12,7 @@
 #include "mcp/mcp.h"
 #include "oauth/audience.h"
 #include "oauth/oauth.h"
+#include "search/search.h"
 #include "tools/catalogue.h"
 #include "web/web.h"
 
@@ -20,6 +21,7 @@
 
 static const struct job_kind *const job_kinds[] = {
     &upkeep_job,
+    &search_job,
     NULL,
 };
 

@@ -19,7 +19,7 @@ static struct str first_chunk(struct str text)
     return longest;
 }
 
-static struct chunk **add_section(struct arena *arena, struct chunk **end,
+static struct search_chunk **add_section(struct arena *arena, struct search_chunk **end,
                                   const struct heading_trail *trail, struct str text)
 {
     struct str heading_path = trail_text(arena, trail);
@@ -27,8 +27,8 @@ static struct chunk **add_section(struct arena *arena, struct chunk **end,
         struct str head = first_chunk(text);
         text = str_skip(text, head.len);
         if (str_trim(head).len) {
-            *end = ARENA_NEW(arena, struct chunk);
-            **end = (struct chunk){.heading_path = heading_path, .text = str_trim(head)};
+            *end = ARENA_NEW(arena, struct search_chunk);
+            **end = (struct search_chunk){.heading_path = heading_path, .text = str_trim(head)};
             end = &(*end)->next;
         }
     }
@@ -46,10 +46,10 @@ static bool leads_into(const struct outline *outline, size_t index)
     return !str_find(between, STR("\n"));
 }
 
-struct chunk *chunks_of(struct arena *arena, const struct outline *outline)
+struct search_chunk *chunks_of(struct arena *arena, const struct outline *outline)
 {
-    struct chunk *first = NULL;
-    struct chunk **end = &first;
+    struct search_chunk *first = NULL;
+    struct search_chunk **end = &first;
     struct heading_trail trail = {0};
     struct heading_trail opening = {0};
     size_t shortest = outline->count > MAX_SECTIONS ? outline->body.len / MAX_SECTIONS : 0;
@@ -68,8 +68,8 @@ struct chunk *chunks_of(struct arena *arena, const struct outline *outline)
     }
     add_section(arena, end, &opening, str_skip(outline->body, start));
     if (!first) {
-        first = ARENA_NEW(arena, struct chunk);
-        *first = (struct chunk){.heading_path = STR(""), .text = STR("")};
+        first = ARENA_NEW(arena, struct search_chunk);
+        *first = (struct search_chunk){.heading_path = STR(""), .text = STR("")};
     }
     return first;
 }

@@ -1,18 +1,13 @@
 /* Cuts a page into the pieces that a search finds and returns. */
 #pragma once
 
+#include "search/search.h"
 #include "tools/pages/outline.h"
 
 #define CHUNK_MAX_BYTES 2000
-
-struct chunk {
-    struct str heading_path;
-    struct str text;
-    struct chunk *next;
-};
 
 /*
  * A chunk for each section, or several for a long one; an empty page has one empty chunk. A page
  * with thousands of tiny sections has them joined, so that the number of chunks stays bounded.
  */
-struct chunk *chunks_of(struct arena *arena, const struct outline *outline);
+struct search_chunk *chunks_of(struct arena *arena, const struct outline *outline);

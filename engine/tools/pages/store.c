@@ -4,7 +4,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "db/table.h"
-#include "tools/pages/index.h"
+#include "tools/pages/chunks.h"
 
 EMBED(store_lock_sql, "engine/tools/pages/store_lock.sql");
 EMBED(store_pages_sql, "engine/tools/pages/store_pages.sql");
@@ -103,11 +103,15 @@ static void write_drafts(struct db *db, const struct page_author *author, struct
 static void index_drafts(struct db *db, struct uuid workspace, const struct draft *drafts,
                          size_t count)
 {
+    struct search_document *documents = arena_calloc(db->arena, count, sizeof *documents);
+    size_t saved = 0;
     for (const struct draft *draft = drafts; draft < drafts + count; draft++) {
-        if (draft->change->result.outcome == PAGE_SAVED) {
-            index_page(db, workspace, draft->change->result.id, draft->title, &draft->outline);
+        const struct page_change *change = draft->change;
+        if (change->result.outcome == PAGE_SAVED) {
+            documents[saved++] = (struct search_document){change->result.id, change->path, draft->title, chunks_of(db->arena, &draft->outline)};
         }
     }
+    search_index(db, workspace, documents, saved);
 }
 
 void pages_save(struct db *db, const struct page_author *author, struct page_change *changes,

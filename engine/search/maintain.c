@@ -1,0 +1,101 @@
+/* Decides when to fold and what to merge. Each step is a transaction, so any of them can be lost. */
+#include "search/search.h"
+#include "search/segment.h"
+
+/* So many segments of one tier become one of the next, which holds this many times more chunks. */
+#define FAN_IN 4
+#define TOP_TIER 3
+
+struct policy {
+    int64_t least_fold;
+    int64_t most_fold;
+    int64_t removed_percent; /* a segment that has lost more is written afresh */
+};
+
+/* Every query reads the pending changes, so they are kept few. */
+static const struct policy policies[] = {
+    [SEARCH_TIDY] = {128, 2048, 25},
+    [SEARCH_BULK] = {15000, 16383, 25},
+    [SEARCH_BULK_END] = {128, 16383, 25},
+    [SEARCH_FORGET] = {1, 2048, 0},
+};
+
+/* Below 1,024 chunks, 4,096 and 16,384; larger segments are left as they are. */
+static int tier_of(int64_t size)
+{
+    int tier = 0;
+    for (int64_t limit = 1024; size >= limit && tier < TOP_TIER; limit *= FAN_IN) {
+        tier++;
+    }
+    return tier;
+}
+
+static bool merge_some(struct db *db, struct uuid collection, const struct policy *policy)
+{
+    struct db_rows rows =
+        db_query(db, "SELECT id, size, removed FROM search_segments WHERE collection = $1 ORDER BY first_chunk",
+                 db_uuid(collection));
+    struct db_value tiers[TOP_TIER][FAN_IN];
+    size_t counts[TOP_TIER] = {0};
+    for (int row = 0; row < rows.count; row++) {
+        struct db_value id = db_int(db_get_int(rows, row, 0));
+        int64_t size = db_get_int(rows, row, 1);
+        int tier = tier_of(size);
+        if (db_get_int(rows, row, 2) * 100 > size * policy->removed_percent) {
+            segment_merge(db, collection, db_array(db->arena, id, &id, 1, 1));
+            return true;
+        }
+        if (tier < TOP_TIER) {
+            tiers[tier][counts[tier]++] = id;
+        }
+        if (tier < TOP_TIER && counts[tier] == FAN_IN) {
+            segment_merge(db, collection, db_array(db->arena, id, tiers[tier], FAN_IN, 1));
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fold_some(struct db *db, struct uuid collection, const struct policy *policy)
+{
+    bool has_enough =
+        db_query(db, "SELECT FROM search_pending WHERE collection = $1 OFFSET $2 LIMIT 1",
+                 db_uuid(collection), db_int(policy->least_fold - 1))
+            .count;
+    if (has_enough) {
+        segment_fold(db, collection, policy->most_fold);
+    }
+    return has_enough;
+}
+
+/* False if there was nothing to do. */
+static bool take_step(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+{
+    struct arena *outer = db->arena;
+    db->arena = arena_new();
+    db_script(db, "BEGIN; SET LOCAL enable_seqscan = off");
+    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('search')))", db_uuid(collection));
+    bool did_some = merge_some(db, collection, &policies[upkeep]) || fold_some(db, collection, &policies[upkeep]);
+    did_some &= db_commit(db);
+    arena_free(db->arena);
+    db->arena = outer;
+    return did_some;
+}
+
+void search_maintain(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+{
+    while (take_step(db, collection, upkeep)) {
+    }
+    if (upkeep == SEARCH_BULK_END) {
+        /* Until autovacuum came, each query would step over the load's dead rows. */
+        db_script(db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
+    }
+}
+
+static enum job_outcome run_job(struct db *db, struct str subject)
+{
+    struct uuid collection;
+    return uuid_from_text(subject, &collection) && take_step(db, collection, SEARCH_TIDY) ? JOB_AGAIN : JOB_DONE;
+}
+
+const struct job_kind search_job = {.name = "search", .run = run_job};

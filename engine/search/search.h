@@ -1,0 +1,57 @@
+/* Ranked full-text search over collections of documents. docs/search.md explains the index. */
+#pragma once
+
+#include "db/db.h"
+#include "jobs/jobs.h"
+
+struct search_chunk {
+    struct str heading_path; /* headings joined with " > " */
+    struct str text;
+    struct search_chunk *next;
+};
+
+struct search_document {
+    int64_t id; /* unique across collections */
+    struct str path;
+    struct str title;
+    const struct search_chunk *chunks;
+};
+
+/* Replaces what the index holds for them. Call it in a transaction that holds their locks. */
+void search_index(struct db *db, struct uuid collection, const struct search_document *documents,
+                  size_t count);
+
+enum search_upkeep {
+    SEARCH_TIDY,     /* the engine's share, in little memory */
+    SEARCH_BULK,     /* between the batches of a large load */
+    SEARCH_BULK_END, /* after its last batch */
+    SEARCH_FORGET,   /* leaves no trace of any chunk that has been removed */
+};
+
+/* Folds recent changes into segments and merges those. Call it outside a transaction. */
+void search_maintain(struct db *db, struct uuid collection, enum search_upkeep upkeep);
+extern const struct job_kind search_job;
+
+struct search_request {
+    struct uuid collection;
+    struct str text;
+    struct str under; /* a document's path, or a folder's; empty for all */
+    size_t wanted;
+};
+
+struct search_hit {
+    struct str path;
+    struct str title;
+    struct str heading_path;
+    struct str text;
+};
+
+struct search_results {
+    const struct search_hit *hits; /* best first, in an order that does not depend on `wanted` */
+    size_t count;
+    struct str respelled; /* the words that no chunk has, for which a near one was taken */
+    bool is_incomplete;   /* it stopped short of `wanted` with weaker matches unread */
+};
+
+/* Call it outside a transaction. */
+struct search_results search_find(struct db *db, const struct search_request *request);

@@ -1,0 +1,85 @@
+#include "search/weigh.h"
+
+#define SATURATION 1.6F  /* BM25's k1 */
+#define LENGTH_BIAS 0.5F /* its b */
+/* Chunks have a bounded size, so a constant serves, and no impact depends on other chunks. */
+#define USUAL_WORDS 120.0F
+
+#define PATH_WEIGHT 0.7F
+#define TITLE_WEIGHT 1.5F
+#define UPPER_HEADING_WEIGHT 0.7F
+#define OWN_HEADING_WEIGHT 2.5F
+
+struct weights weights_new(struct arena *arena)
+{
+    return (struct weights){.tokenizer = tokenizer_new(arena),
+                            .terms.terms.arena = arena,
+                            .counts.arena = arena,
+                            .sequence.arena = arena};
+}
+
+static void count(struct weights *weights, int64_t term, float weight)
+{
+    size_t number = term_set_add(&weights->terms, term);
+    if (number == BUF_COUNT(&weights->counts, float)) {
+        BUF_PUSH(&weights->counts, 0.0F);
+    }
+    BUF_ITEMS(&weights->counts, float)[number] += weight;
+}
+
+/* Returns how many words it has. */
+static size_t count_field(struct weights *weights, struct str text, float weight)
+{
+    size_t total;
+    size_t words = 0;
+    const struct token *tokens = tokenize(weights->tokenizer, text, &total);
+    for (size_t i = 0; i < total; i++) {
+        count(weights, tokens[i].term, weight);
+        if (token_is_in_sequence(&tokens[i])) {
+            BUF_PUSH(&weights->sequence, tokens[i].term);
+            words++;
+        }
+    }
+    BUF_PUSH(&weights->sequence, (int64_t)FIELD_BREAK);
+    return words;
+}
+
+static size_t last_heading_start(struct str heading_path)
+{
+    size_t start = heading_path.len;
+    while (start && !str_ends(str_head(heading_path, start), " > ")) {
+        start--;
+    }
+    return start;
+}
+
+void weigh(struct weights *weights, const struct search_hit *chunk)
+{
+    term_set_clear(&weights->terms);
+    weights->counts.len = weights->sequence.len = 0;
+
+    float words = (float)count_field(weights, chunk->text, 1);
+    float *counts = BUF_ITEMS(&weights->counts, float);
+    for (size_t i = 0; i < term_set_count(&weights->terms); i++) {
+        counts[i] /= 1 - LENGTH_BIAS + LENGTH_BIAS * words / USUAL_WORDS;
+    }
+    size_t own = last_heading_start(chunk->heading_path);
+    count_field(weights, chunk->title, TITLE_WEIGHT);
+    count_field(weights, str_head(chunk->heading_path, own), UPPER_HEADING_WEIGHT);
+    count_field(weights, str_skip(chunk->heading_path, own), OWN_HEADING_WEIGHT);
+
+    size_t sequence_len = weights->sequence.len;
+    count_field(weights, chunk->path, PATH_WEIGHT);
+    weights->sequence.len = sequence_len;
+    for (size_t end = 1; end <= chunk->path.len; end++) {
+        if (end == chunk->path.len || chunk->path.ptr[end] == '/') {
+            count(weights, term_of_path(str_head(chunk->path, end)), 1);
+        }
+    }
+}
+
+uint8_t weights_impact(const struct weights *weights, size_t number)
+{
+    float frequency = BUF_ITEMS(&weights->counts, float)[number];
+    return (uint8_t)(1 + (FULL_IMPACT - 1) * frequency / (frequency + SATURATION));
+}
