@@ -50,7 +50,7 @@ async function startDemo(t, settings) {
         assert.equal(make.exitCode, null, demo.output);
         return existsSync(join(dir, 'env'));
     };
-    await until(isReady, 'the demo', 300_000);
+    await until(isReady, 'the demo', 240_000);
     demo.env = await readEnv();
     [demo.script] = childrenOf(make.pid);
     return demo;

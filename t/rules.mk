@@ -75,7 +75,7 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/engine.a
 # Black-box tests: `make blackbox`, or `make blackbox T='oauth ledger'`
 
 blackbox: sanitized module t/node_modules/.package-lock.json
-	BUILD=$(BUILD) timeout --foreground 30m node --test --test-concurrency=2 --test-reporter=spec \
+	BUILD=$(BUILD) node --test --test-concurrency=2 --test-reporter=spec \
 		$(patsubst %,t/%.test.mjs,$(or $(T),*))
 
 # The benchmark: `make bench`, or `make bench ONLY=get_page SECONDS=3 ROUNDS=1`

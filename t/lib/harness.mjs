@@ -67,3 +67,11 @@ export { BUILD, ROOT } from './paths.mjs';
 
 // The official clients expect this global, which Debian's Node 18 lacks.
 globalThis.crypto ??= webcrypto;
+
+// A failed hook can leave a server open, and node:test would wait for it for ever.
+if (process.env.NODE_TEST_CONTEXT) {
+    setTimeout(() => {
+        console.error(`${process.argv[1]} did not end in five minutes`);
+        process.exit(1);
+    }, 300_000).unref();
+}
