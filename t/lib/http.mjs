@@ -34,7 +34,12 @@ export class HttpClient {
     }
 
     get #target() {
-        return { host: HOST, port: this.port, ca: this.options.tls && certificate().ca };
+        return {
+            host: HOST,
+            port: this.port,
+            servername: 'localhost',
+            ca: this.options.tls && certificate().ca,
+        };
     }
 
     #track(connection) {

@@ -129,7 +129,8 @@ export async function startCallback(respond = (request, response) => response.en
     return {
         url: `http://127.0.0.1:${server.address().port}/callback`,
         close() {
-            server.close().closeAllConnections();
+            server.close();
+            server.closeAllConnections();
         },
     };
 }
