@@ -127,7 +127,9 @@ export class Daemon {
         }
         this.#expected = expected;
         // In this order: a late SIGCONT can cancel the stop that LeakSanitizer waits for at exit.
-        child.kill('SIGCONT');
+        if (signal !== 'SIGKILL') {
+            child.kill('SIGCONT');
+        }
         child.kill(signal);
         const overdue = setTimeout(() => child.kill('SIGKILL'), 30_000);
         await this.#exit;
