@@ -57,7 +57,7 @@ $(foreach name,$(DEMO_SETTINGS),$(eval override $(name) := $$(subst $$$$$$$$,$$$
 export $(DEMO_SETTINGS)
 
 demo: deps
-	+@$(MAKE) all
+	+@$(MAKE) -s all
 	@exec env --default-signal=INT engine/dist/demo.sh $(BUILD)
 
 clean:

@@ -82,7 +82,7 @@ blackbox: sanitized module t/node_modules/.package-lock.json
 
 bench: deps
 	@engine/dist/packages.sh wrk nodejs:node npm:npm
-	+@$(MAKE) all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
+	+@$(MAKE) -s all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
 	@BUILD=$(BUILD) node t/bench/run.mjs $(foreach name,$(ONLY),--only=$(name)) \
 		$(SECONDS:%=--seconds=%) $(ROUNDS:%=--rounds=%) $(WORKERS:%=--workers=%)
 
