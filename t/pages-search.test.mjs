@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
-import { seeded, startStack } from './lib/harness.mjs';
+import { seeded, startStack, until } from './lib/harness.mjs';
 import { addWiki, pathsOf } from './lib/pages.mjs';
 
 let stack;
@@ -105,4 +105,88 @@ test('pages of any shape are indexed to their end, and results stay in bounds', 
     }
     const { text, json } = await call('search', { query: 'distinct', limit: 100 });
     assert.ok(text.length <= 32_000 && json.results.length > 5 && json.cursor);
+});
+
+test('an identifier is found in any of its spellings', async () => {
+    const { search } = await addWiki(stack, {
+        'camel.md': 'Set maxRetryCount.',
+        'header.md': 'Send Mcp-Name.',
+        'loose.md': 'The name of an MCP server. Count each retry, to the max.',
+    });
+    for (const [query, path] of [
+        ['max_retry_count', 'camel'],
+        ['MAXRETRYCOUNT', 'camel'],
+        ['mcp-name', 'header'],
+        ['mcpName', 'header'],
+    ]) {
+        assert.equal((await search(query)).results[0].path, path, query);
+    }
+});
+
+test('a quoted phrase must appear, however low its page would rank', async () => {
+    const decoys = Array.from({ length: 700 }, (_, i) => [
+        `decoy-${i}.md`,
+        `# Cache token\n\nthe cache, token ${i}`,
+    ]);
+    const { search } = await addWiki(stack, {
+        ...Object.fromEntries(decoys),
+        'real.md': `${'filler '.repeat(200)}Empty the Token\ncache.`,
+        'kanji.md': '東京都に住む。',
+        'kyoto.md': '京都の東。',
+    });
+    for (const query of ['"token cache"', '“the token cache” filler']) {
+        assert.deepEqual(pathsOf((await search(query)).results), ['real'], query);
+    }
+    assert.deepEqual((await search('"a token cache"')).results, []);
+    assert.deepEqual(pathsOf((await search('"東京"')).results), ['kanji']);
+    assert.equal((await search('token', { under: 'real' })).results[0].path, 'real');
+});
+
+test('a typo finds the word that was meant, and says so', async () => {
+    for (const query of ['certficate', 'certifiacte', 'certifficates', 'sertificate']) {
+        const found = await wiki.search(query);
+        assert.equal(found.results[0].heading_path, 'Install > Certificates', query);
+        assert.equal(found.words_taken_for_typos, query);
+    }
+    assert.equal((await wiki.search('certificate')).words_taken_for_typos, undefined);
+    assert.deepEqual((await wiki.search('zzzzqqqq')).results, []);
+});
+
+test('through writes, folds and merges, a word finds exactly the sections that have it', async () => {
+    const random = seeded('index');
+    const words = random.array(400, (index) => `w${index}`);
+    const { put, search, workspace } = await addWiki(stack);
+    const count = async (sql) => (await stack.sql(sql, [workspace.id])).length;
+    const pages = new Map();
+    for (let step = 0; step < 30; step++) {
+        const path = `page-${random.int(1, 12)}`;
+        const { sections = [], revision } = pages.get(path) ?? {};
+        const next = random.array(150, (index) =>
+            sections[index] && random.chance(0.3)
+                ? sections[index]
+                : `# s${index}\n${random.array(3, () => random.pick(words)).join(' ')}`,
+        );
+        pages.set(path, { sections: next, ...(await put(path, next.join('\n\n'), { revision })) });
+
+        const word = random.pick(words);
+        const expected = [...pages].flatMap(([name, page]) =>
+            page.sections
+                .filter((text) => text.split(/\s/).includes(word))
+                .map((text) => `${name} ${text}`),
+        );
+        const { results } = await search(word, { limit: 100 });
+        assert.deepEqual(
+            results.map((hit) => `${hit.path} ${hit.chunk_text}`).sort(),
+            expected.sort(),
+        );
+        if (step % 2) {
+            await until(
+                async () => (await count('SELECT FROM jobs WHERE subject = $1')) === 0,
+                'the index to settle',
+            );
+        }
+    }
+    assert.ok((await count('SELECT FROM search_pending WHERE collection = $1')) < 128);
+    const segments = await count('SELECT FROM search_segments WHERE collection = $1');
+    assert.ok(segments > 0 && segments <= 6, `${segments} segments`);
 });

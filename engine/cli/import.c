@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/import_text.h"
 #include "cli/import_tree.h"
+#include "search/search.h"
 #include "tools/pages/store.h"
 
 #include <errno.h>
@@ -221,10 +222,12 @@ static int run(struct cli *cli)
         if (!import_batch(&import)) {
             return command_fail(cli, "the import stopped part of the way; run it again to finish");
         }
+        search_maintain(cli->db, import.workspace.id,
+                        import.done < import.tree.count ? SEARCH_BULK : SEARCH_BULK_END);
     }
     if (import.counts[CREATED] >= BATCH_FILES) {
         /* A running engine would keep its plans for the smaller tables until autovacuum came. */
-        db_script(cli->db, "ANALYZE (SKIP_LOCKED) pages, page_revisions, page_chunks");
+        db_script(cli->db, "ANALYZE (SKIP_LOCKED) pages, page_revisions, search_chunks");
     }
     return command_check(cli, NULL) ? report(&import) : EXIT_FAILURE;
 }

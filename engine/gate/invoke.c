@@ -191,7 +191,7 @@ static void judge(struct access_query *query, enum db_failure failure)
         return;
     }
     inv->verdict = gate_judge(&inv->caller, inv->call.tool, !inv->argument_problem, &query->access);
-    if (inv->verdict == GATE_ALLOWED) {
+    if (inv->verdict == GATE_ALLOWED && inv->call.tool) {
         run(inv);
     } else {
         gate_refuse(&inv->call, inv->verdict, inv->argument_problem);

@@ -21,8 +21,15 @@
 
 EMBED(search_candidates_sql, "engine/search/candidates.sql");
 
-enum segment_column { SEGMENT_ID, SEGMENT_SIZE };
-enum list_column { LIST_SEGMENT, LIST_NUMBER, LIST_POSTINGS };
+enum segment_column {
+    SEGMENT_ID,
+    SEGMENT_SIZE
+};
+enum list_column {
+    LIST_SEGMENT,
+    LIST_NUMBER,
+    LIST_POSTINGS
+};
 
 struct tally {
     float score;
@@ -45,14 +52,16 @@ static int best_first(const void *left, const void *right)
     if (a->score != b->score) {
         return a->score < b->score ? 1 : -1;
     }
-    return a->holder != b->holder ? (a->holder > b->holder) - (a->holder < b->holder) : a->place - b->place;
+    return a->holder != b->holder ? (a->holder > b->holder) - (a->holder < b->holder)
+                                  : a->place - b->place;
 }
 
 static void replace_worst(struct candidates *heap, struct candidate candidate)
 {
     size_t at = 0;
     for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < heap->count && best_first(&heap->best[child + 1], &heap->best[child]) > 0;
+        child +=
+            child + 1 < heap->count && best_first(&heap->best[child + 1], &heap->best[child]) > 0;
         if (best_first(&heap->best[child], &candidate) < 0) {
             break;
         }
@@ -110,7 +119,8 @@ static void scan_segment(struct scan *scan, int64_t segment, struct db_rows list
         if (db_get_int(lists, row, LIST_SEGMENT) != segment) {
             continue;
         }
-        const struct query_term term = *query_term(scan->query, db_get_int(lists, row, LIST_NUMBER));
+        const struct query_term term =
+            *query_term(scan->query, db_get_int(lists, row, LIST_NUMBER));
         struct str packed = db_get_text(lists, row, LIST_POSTINGS);
         const struct posting *postings = (const struct posting *)packed.ptr;
         for (size_t i = 0; i < packed.len / sizeof *postings; i++) {
@@ -158,7 +168,8 @@ static int64_t plan(struct query *query, int64_t chunks, struct db_table *shares
     for (size_t number = 0; number < term_set_count(&query->terms); number++) {
         int64_t count = query->census.chunks_with[number];
         query_term(query, number)->weight *= logf(((float)chunks + 1) / ((float)count + 0.5F));
-        db_table_add(shares, db_int(count ? MILLION * head_of(query, number, chunks, cap) / count : 0));
+        db_table_add(shares,
+                     db_int(count ? MILLION * head_of(query, number, chunks, cap) / count : 0));
     }
     return total_of_heads(query, chunks, cap);
 }
@@ -167,8 +178,9 @@ struct candidates candidates_find(struct query *query)
 {
     struct db *db = query->db;
     struct arena *arena = db->arena;
-    struct db_rows segments = db_query(db, "SELECT id, size FROM search_segments WHERE collection = $1 ORDER BY id",
-                                       db_uuid(query->collection));
+    struct db_rows segments =
+        db_query(db, "SELECT id, size FROM search_segments WHERE collection = $1 ORDER BY id",
+                 db_uuid(query->collection));
     int64_t chunks = query->census.pending_chunks;
     int64_t largest = 0;
     for (int row = 0; row < segments.count; row++) {
@@ -180,17 +192,20 @@ struct candidates candidates_find(struct query *query)
     int statements = (int)(plan(query, chunks, &shares) / POSTINGS_PER_STATEMENT) + 1;
     struct db_value terms = query_terms_array(arena, &query->terms);
 
-    struct scan scan = {query, .capacity = query->phrases.len ? MOST_PHRASE_CANDIDATES : MOST_CANDIDATES,
+    struct scan scan = {query,
+                        .capacity = query->phrases.len ? MOST_PHRASE_CANDIDATES : MOST_CANDIDATES,
                         .tallies = arena_calloc(arena, (size_t)largest, sizeof(struct tally)),
                         .touched = arena_alloc(arena, ((size_t)largest + 1) * sizeof(uint16_t))};
     scan.kept.best = arena_alloc(arena, scan.capacity * sizeof(struct candidate));
     scan_pending(&scan);
-    for (int row = 0, step = (segments.count + statements - 1) / statements; row < segments.count;) {
+    for (int row = 0, step = (segments.count + statements - 1) / statements;
+         row < segments.count;) {
         int end = row + step < segments.count ? row + step : segments.count;
         db->arena = arena_new();
-        struct db_rows lists = db_query(db, search_candidates_sql, db_uuid(query->collection), terms, db_ints(&shares, 0),
-                                        db_int(db_get_int(segments, row, SEGMENT_ID)),
-                                        db_int(db_get_int(segments, end - 1, SEGMENT_ID)));
+        struct db_rows lists =
+            db_query(db, search_candidates_sql, db_uuid(query->collection), terms,
+                     db_ints(&shares, 0), db_int(db_get_int(segments, row, SEGMENT_ID)),
+                     db_int(db_get_int(segments, end - 1, SEGMENT_ID)));
         for (; row < end; row++) {
             scan_segment(&scan, db_get_int(segments, row, SEGMENT_ID), lists);
         }

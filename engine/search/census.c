@@ -28,18 +28,21 @@ struct census census_take(const struct query *query, const struct term_set *term
 {
     struct db *db = query->db;
     struct arena *arena = db->arena;
-    struct census census = {arena_calloc(arena, term_set_count(terms), sizeof(int64_t)), .pending_hits.arena = arena};
-    struct db_rows rows = db_query(db, search_census_sql, db_uuid(query->collection), query_terms_array(arena, terms));
+    struct census census = {arena_calloc(arena, term_set_count(terms), sizeof(int64_t)),
+                            .pending_hits.arena = arena};
+    struct db_rows rows = db_query(db, search_census_sql, db_uuid(query->collection),
+                                   query_terms_array(arena, terms));
     for (int row = 0; row < rows.count; row++) {
         census.chunks_with[row] = db_get_int(rows, row, 0);
     }
     int64_t after = 0;
     do {
         db->arena = arena_new();
-        rows = db_query(db,
-                        "SELECT chunk, terms FROM search_pending WHERE collection = $1 AND chunk > $2"
-                        " AND terms IS NOT NULL ORDER BY chunk LIMIT $3",
-                        db_uuid(query->collection), db_int(after), db_int(PENDING_ROWS));
+        rows =
+            db_query(db,
+                     "SELECT chunk, terms FROM search_pending WHERE collection = $1 AND chunk > $2"
+                     " AND terms IS NOT NULL ORDER BY chunk LIMIT $3",
+                     db_uuid(query->collection), db_int(after), db_int(PENDING_ROWS));
         count_pending(&census, terms, rows);
         after = db_get_int(rows, PENDING_ROWS - 1, 0);
         arena_free(db->arena);

@@ -7,7 +7,10 @@
 
 EMBED(search_fold_take_sql, "engine/search/fold_take.sql");
 
-enum column { CHUNK, TERMS };
+enum column {
+    CHUNK,
+    TERMS
+};
 
 struct list {
     int64_t term;
@@ -47,7 +50,8 @@ static struct list *measure_lists(struct arena *arena, struct db_rows rows, stru
 
 void segment_fold(struct db *db, struct uuid collection, int64_t most_changes)
 {
-    struct db_rows rows = db_query(db, search_fold_take_sql, db_uuid(collection), db_int(most_changes));
+    struct db_rows rows =
+        db_query(db, search_fold_take_sql, db_uuid(collection), db_int(most_changes));
     struct term_set terms = {.terms.arena = db->arena};
     struct list *lists = measure_lists(db->arena, rows, &terms);
     if (!lists) {

@@ -13,7 +13,11 @@
 EMBED(search_index_held_sql, "engine/search/index_held.sql");
 EMBED(search_index_change_sql, "engine/search/index_change.sql");
 
-enum held_column { HELD_ORDINAL, HELD_ID, HELD_DIGEST };
+enum held_column {
+    HELD_ORDINAL,
+    HELD_ID,
+    HELD_DIGEST
+};
 
 struct change {
     struct arena *arena;
@@ -47,7 +51,8 @@ static struct str pack_terms(struct change *change, const struct search_hit *chu
 }
 
 /* `held` are this document's rows. A chunk that it has twice is indexed once. */
-static void compare(struct change *change, const struct search_document *document, struct db_rows held)
+static void compare(struct change *change, const struct search_document *document,
+                    struct db_rows held)
 {
     term_set_clear(&change->digests);
     for (int row = 0; row < held.count; row++) {

@@ -1,4 +1,5 @@
-/* Decides when to fold and what to merge. Each step is a transaction, so any of them can be lost. */
+/* Decides when to fold and what to merge. Each step is a transaction, so any of them can be lost.
+ */
 #include "search/search.h"
 #include "search/segment.h"
 
@@ -32,9 +33,10 @@ static int tier_of(int64_t size)
 
 static bool merge_some(struct db *db, struct uuid collection, const struct policy *policy)
 {
-    struct db_rows rows =
-        db_query(db, "SELECT id, size, removed FROM search_segments WHERE collection = $1 ORDER BY first_chunk",
-                 db_uuid(collection));
+    struct db_rows rows = db_query(
+        db,
+        "SELECT id, size, removed FROM search_segments WHERE collection = $1 ORDER BY first_chunk",
+        db_uuid(collection));
     struct db_value tiers[TOP_TIER][FAN_IN];
     size_t counts[TOP_TIER] = {0};
     for (int row = 0; row < rows.count; row++) {
@@ -74,8 +76,10 @@ static bool take_step(struct db *db, struct uuid collection, enum search_upkeep 
     struct arena *outer = db->arena;
     db->arena = arena_new();
     db_script(db, "BEGIN; SET LOCAL enable_seqscan = off");
-    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('search')))", db_uuid(collection));
-    bool did_some = merge_some(db, collection, &policies[upkeep]) || fold_some(db, collection, &policies[upkeep]);
+    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('search')))",
+             db_uuid(collection));
+    bool did_some = merge_some(db, collection, &policies[upkeep]) ||
+                    fold_some(db, collection, &policies[upkeep]);
     did_some &= db_commit(db);
     arena_free(db->arena);
     db->arena = outer;
@@ -95,7 +99,9 @@ void search_maintain(struct db *db, struct uuid collection, enum search_upkeep u
 static enum job_outcome run_job(struct db *db, struct str subject)
 {
     struct uuid collection;
-    return uuid_from_text(subject, &collection) && take_step(db, collection, SEARCH_TIDY) ? JOB_AGAIN : JOB_DONE;
+    return uuid_from_text(subject, &collection) && take_step(db, collection, SEARCH_TIDY)
+               ? JOB_AGAIN
+               : JOB_DONE;
 }
 
 const struct job_kind search_job = {.name = "search", .run = run_job};

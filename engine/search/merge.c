@@ -1,4 +1,5 @@
-/* Merges segments a range of terms at a time. Terms are hashes, so equal ranges hold equal shares. */
+/* Merges segments a range of terms at a time. Terms are hashes, so equal ranges hold equal shares.
+ */
 #include "base/embed.h"
 #include "search/segment.h"
 
@@ -8,8 +9,17 @@
 EMBED(search_merge_take_sql, "engine/search/merge_take.sql");
 EMBED(search_merge_range_sql, "engine/search/merge_range.sql");
 
-enum segment_column { ID, BYTES, CHUNKS, ALIVE };
-enum range_column { TERM, SEGMENT, POSTINGS };
+enum segment_column {
+    ID,
+    BYTES,
+    CHUNKS,
+    ALIVE
+};
+enum range_column {
+    TERM,
+    SEGMENT,
+    POSTINGS
+};
 
 struct source {
     int64_t id;
@@ -33,7 +43,8 @@ static struct source take_source(struct db_rows segments, int row, struct buf *s
     return (struct source){db_get_int(segments, row, ID), places};
 }
 
-static void merge_range(struct segment_writer *writer, const struct source *sources, struct db_rows rows)
+static void merge_range(struct segment_writer *writer, const struct source *sources,
+                        struct db_rows rows)
 {
     struct buf merged = {.arena = writer->db->arena};
     for (int row = 0; row < rows.count; row++) {
@@ -51,7 +62,8 @@ static void merge_range(struct segment_writer *writer, const struct source *sour
         }
         int64_t term = db_get_int(rows, row, TERM);
         if (merged.len && (row + 1 == rows.count || db_get_int(rows, row + 1, TERM) != term)) {
-            segment_add(writer, term, BUF_ITEMS(&merged, struct posting), BUF_COUNT(&merged, struct posting));
+            segment_add(writer, term, BUF_ITEMS(&merged, struct posting),
+                        BUF_COUNT(&merged, struct posting));
             merged.len = 0;
         }
     }
@@ -79,7 +91,8 @@ void segment_merge(struct db *db, struct uuid collection, struct db_value segmen
         int64_t from = (int64_t)((uint64_t)INT64_MIN + range * width);
         int64_t to = range + 1 == ranges ? INT64_MAX : (int64_t)((uint64_t)from + width - 1);
         db->arena = arena_new();
-        merge_range(&writer, sources, db_query(db, search_merge_range_sql, segments, db_int(from), db_int(to)));
+        merge_range(&writer, sources,
+                    db_query(db, search_merge_range_sql, segments, db_int(from), db_int(to)));
         arena_free(db->arena);
     }
     db->arena = arena;

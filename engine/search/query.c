@@ -26,7 +26,9 @@ void query_add_term(struct query *query, int64_t term, struct query_term details
 
 static float weight_of(const struct token *token)
 {
-    return token->kind == TOKEN_IDEOGRAPH ? IDEOGRAPH_WEIGHT : token->kind == TOKEN_PART ? PART_WEIGHT : 1;
+    return token->kind == TOKEN_IDEOGRAPH ? IDEOGRAPH_WEIGHT
+           : token->kind == TOKEN_PART    ? PART_WEIGHT
+                                          : 1;
 }
 
 static void read_part(struct query *query, struct str text, bool is_phrase, bool keeps_stop_words)
@@ -44,13 +46,15 @@ static void read_part(struct query *query, struct str text, bool is_phrase, bool
             continue;
         }
         bool may_be_typo = !is_phrase && token->kind != TOKEN_IDEOGRAPH;
-        query_add_term(query, token->term,
-                       (struct query_term){weight_of(token), is_phrase && token_is_in_sequence(token),
-                                           may_be_typo ? arena_copy(arena, token->word) : STR_NONE});
+        query_add_term(
+            query, token->term,
+            (struct query_term){weight_of(token), is_phrase && token_is_in_sequence(token),
+                                may_be_typo ? arena_copy(arena, token->word) : STR_NONE});
     }
     buf_add(&query->sequence, buf_str(&phrase));
     if (is_phrase && phrase.len) {
-        BUF_PUSH(&query->phrases, ((struct phrase){BUF_ITEMS(&phrase, int64_t), BUF_COUNT(&phrase, int64_t)}));
+        BUF_PUSH(&query->phrases,
+                 ((struct phrase){BUF_ITEMS(&phrase, int64_t), BUF_COUNT(&phrase, int64_t)}));
     }
 }
 

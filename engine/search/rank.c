@@ -14,7 +14,8 @@
 #define MOST_SCORED 512
 #define ADJACENCY_WEIGHT 0.3F
 #define COVERAGE_WEIGHT 0.5F
-/* A document's other matching chunks speak for its best one, and count for less once that is out. */
+/* A document's other matching chunks speak for its best one, and count for less once that is out.
+ */
 #define SUPPORT_WEIGHT 0.15F
 #define REPEAT_DISCOUNT 0.5F
 /* Until this many chunks are read, a third hit in one document waits for better ones. */
@@ -22,7 +23,13 @@
 
 EMBED(search_rank_sql, "engine/search/rank.sql");
 
-enum column { DOCUMENT, PATH, TITLE, HEADING_PATH, BODY };
+enum column {
+    DOCUMENT,
+    PATH,
+    TITLE,
+    HEADING_PATH,
+    BODY
+};
 
 struct scored {
     struct search_hit hit;
@@ -81,7 +88,8 @@ static float adjacency(const struct query *query)
             continue;
         }
         float weight = query_term(query, number)->weight;
-        if (previous_weight > 0 && has_sequence(&query->weights, sequence + previous, at - previous + 1)) {
+        if (previous_weight > 0 &&
+            has_sequence(&query->weights, sequence + previous, at - previous + 1)) {
             bonus += fminf(weight, previous_weight);
         }
         previous = at;
@@ -105,7 +113,8 @@ static float score_of(const struct query *query)
             matched += weight;
         }
     }
-    return (score + ADJACENCY_WEIGHT * adjacency(query)) * (1 + COVERAGE_WEIGHT * matched / possible);
+    return (score + ADJACENCY_WEIGHT * adjacency(query)) *
+           (1 + COVERAGE_WEIGHT * matched / possible);
 }
 
 static void keep(struct ranking *ranking, int64_t document_id, struct search_hit hit, float score)
@@ -132,10 +141,13 @@ static void read_round(struct ranking *ranking, const struct candidate *candidat
     for (size_t i = 0; i < count; i++) {
         db_table_add(&wanted, db_int(candidates[i].holder), db_int(candidates[i].place));
     }
-    struct db_rows rows = db_query(db, search_rank_sql, db_uuid(query->collection), db_ints(&wanted, 0), db_ints(&wanted, 1));
-    for (int row = 0; row < rows.count && BUF_COUNT(&ranking->scored, struct scored) < MOST_SCORED; row++) {
+    struct db_rows rows = db_query(db, search_rank_sql, db_uuid(query->collection),
+                                   db_ints(&wanted, 0), db_ints(&wanted, 1));
+    for (int row = 0; row < rows.count && BUF_COUNT(&ranking->scored, struct scored) < MOST_SCORED;
+         row++) {
         struct search_hit hit = {db_get_text(rows, row, PATH), db_get_text(rows, row, TITLE),
-                                 db_get_text(rows, row, HEADING_PATH), db_get_text(rows, row, BODY)};
+                                 db_get_text(rows, row, HEADING_PATH),
+                                 db_get_text(rows, row, BODY)};
         weigh(&query->weights, &hit);
         if (has_phrases(query)) {
             keep(ranking, db_get_int(rows, row, DOCUMENT), hit, score_of(query));
@@ -172,15 +184,20 @@ void candidates_rank(struct query *query, struct candidates candidates, size_t w
                      struct search_results *results)
 {
     struct arena *arena = query->db->arena;
-    struct ranking ranking = {query, arena, .scored.arena = arena, .document_ids.terms.arena = arena,
-                              .documents.arena = arena, .hits.arena = arena};
+    struct ranking ranking = {query,
+                              arena,
+                              .scored.arena = arena,
+                              .document_ids.terms.arena = arena,
+                              .documents.arena = arena,
+                              .hits.arena = arena};
     bool is_last = candidates.count == 0;
     for (size_t read = 0, round = FIRST_ROUND; !is_last && results->count < wanted;) {
         size_t count = candidates.count - read < round ? candidates.count - read : round;
         read_round(&ranking, candidates.best + read, count);
         read += count;
         round = round * 2 < LARGEST_ROUND ? round * 2 : LARGEST_ROUND;
-        is_last = read == candidates.count || BUF_COUNT(&ranking.scored, struct scored) == MOST_SCORED;
+        is_last =
+            read == candidates.count || BUF_COUNT(&ranking.scored, struct scored) == MOST_SCORED;
         while (results->count < wanted && (is_last || results->count < read / READ_PER_HIT) &&
                take_best(&ranking, !is_last && read < PATIENCE)) {
             results->count++;

@@ -23,7 +23,8 @@ static void add_guess(struct query *query, struct term_set *guesses, struct str 
     if (at + dropped <= word.len) {
         char *end = mempcpy(mempcpy(guess, word.ptr, at), inserted.ptr, inserted.len);
         end = mempcpy(end, word.ptr + at + dropped, word.len - at - dropped);
-        term_set_add(guesses, term_of_word(query->weights.tokenizer, (struct str){guess, (size_t)(end - guess)}));
+        term_set_add(guesses, term_of_word(query->weights.tokenizer,
+                                           (struct str){guess, (size_t)(end - guess)}));
     }
 }
 
@@ -32,7 +33,8 @@ static void add_guesses(struct query *query, struct term_set *guesses, struct st
     for (size_t at = 0; at <= word.len; at++) {
         add_guess(query, guesses, word, at, 1, STR(""));
         if (at + 1 < word.len) {
-            add_guess(query, guesses, word, at, 2, (struct str){(char[]){word.ptr[at + 1], word.ptr[at]}, 2});
+            add_guess(query, guesses, word, at, 2,
+                      (struct str){(char[]){word.ptr[at + 1], word.ptr[at]}, 2});
         }
         for (const char *letter = "abcdefghijklmnopqrstuvwxyz"; *letter; letter++) {
             add_guess(query, guesses, word, at, 0, (struct str){letter, 1});

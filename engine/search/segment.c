@@ -19,7 +19,8 @@ struct segment_writer segment_begin(struct db *db, struct uuid collection, struc
                  " VALUES ($1, $2, $3, $4, $5) RETURNING id",
                  db_uuid(collection), db_int((int64_t)(chunks.len / CHUNK_ID_BYTES)), db_int(first),
                  db_int(last), db_bytes(chunks));
-    return (struct segment_writer){db, collection, db_get_int(created, 0, 0), .unsent.cells.arena = arena_new()};
+    return (struct segment_writer){db, collection, db_get_int(created, 0, 0),
+                                   .unsent.cells.arena = arena_new()};
 }
 
 /* Most lists are too short to repay clearing a table of counts. */

@@ -55,7 +55,8 @@ int64_t term_of_word(struct tokenizer *t, struct str word)
     }
     term = hash;
     if (word.len <= LONGEST_STEMMED) {
-        const sb_symbol *stem = sb_stemmer_stem(t->stemmer, (const sb_symbol *)word.ptr, (int)word.len);
+        const sb_symbol *stem =
+            sb_stemmer_stem(t->stemmer, (const sb_symbol *)word.ptr, (int)word.len);
         term = XXH3_64bits(stem, (size_t)sb_stemmer_length(t->stemmer));
     }
     atomic_store_explicit(&stems[slot].term, term, memory_order_relaxed);
@@ -71,7 +72,8 @@ int64_t term_of_path(struct str path)
 static void emit(struct tokenizer *t, enum token_kind kind, size_t start, size_t end)
 {
     if (kind != TOKEN_COMPOUND || end - start <= LONGEST_COMPOUND) {
-        struct token token = {term_of_word(t, (struct str){t->letters.ptr + start, end - start}), kind, {0}};
+        struct token token = {
+            term_of_word(t, (struct str){t->letters.ptr + start, end - start}), kind, {0}};
         BUF_PUSH(&t->tokens, token);
         BUF_PUSH(&t->spans, ((struct span){start, end}));
     }
@@ -156,7 +158,8 @@ static const char *plain_spelling(int32_t c)
     static const struct {
         int32_t letter;
         const char *spelling;
-    } letters[] = {{0xe6, "ae"}, {0xf8, "o"}, {0x111, "d"}, {0x131, "i"}, {0x142, "l"}, {0x153, "oe"}};
+    } letters[] = {{0xe6, "ae"}, {0xf8, "o"},  {0x111, "d"},
+                   {0x131, "i"}, {0x142, "l"}, {0x153, "oe"}};
     for (size_t i = 0; i < COUNT_OF(letters); i++) {
         if (letters[i].letter == c) {
             return letters[i].spelling;
@@ -191,9 +194,11 @@ static void add_character(struct tokenizer *t, int32_t c)
         return;
     }
     int32_t folded[32]; /* the longest decomposition has 18 */
-    ptrdiff_t count = utf8proc_decompose_char(
-        c, folded, COUNT_OF(folded),
-        UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_STRIPMARK | UTF8PROC_IGNORE, NULL);
+    ptrdiff_t count =
+        utf8proc_decompose_char(c, folded, COUNT_OF(folded),
+                                UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
+                                    UTF8PROC_STRIPMARK | UTF8PROC_IGNORE,
+                                NULL);
     for (ptrdiff_t i = 0; i < count; i++) {
         add_folded(t, folded[i]);
     }
@@ -209,7 +214,8 @@ const struct token *tokenize(struct tokenizer *t, struct str text, size_t *count
             continue;
         }
         int32_t c;
-        at += (size_t)utf8proc_iterate((const uint8_t *)text.ptr + at, (ptrdiff_t)(text.len - at), &c);
+        at += (size_t)utf8proc_iterate((const uint8_t *)text.ptr + at, (ptrdiff_t)(text.len - at),
+                                       &c);
         add_character(t, c);
     }
     end_group(t, false);
@@ -218,7 +224,8 @@ const struct token *tokenize(struct tokenizer *t, struct str text, size_t *count
     const struct span *spans = BUF_ITEMS(&t->spans, struct span);
     *count = BUF_COUNT(&t->tokens, struct token);
     for (size_t i = 0; i < *count; i++) {
-        tokens[i].word = (struct str){t->letters.ptr + spans[i].start, spans[i].end - spans[i].start};
+        tokens[i].word =
+            (struct str){t->letters.ptr + spans[i].start, spans[i].end - spans[i].start};
     }
     return tokens;
 }

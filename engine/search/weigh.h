@@ -12,8 +12,9 @@
 struct weights {
     struct tokenizer *tokenizer;
     struct term_set terms;
-    struct buf counts;   /* of float, by the term's number */
-    struct buf sequence; /* of int64_t: the terms of the title, the headings and the text, in order */
+    struct buf counts; /* of float, by the term's number */
+    struct buf
+        sequence; /* of int64_t: the terms of the title, the headings and the text, in order */
 };
 
 struct weights weights_new(struct arena *arena);

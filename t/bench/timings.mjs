@@ -3,5 +3,6 @@
  *     measure(wiki)    gives figures: { what, value }, and a target as `under` or `atLeast`
  */
 import { EDITING } from './editing.mjs';
+import { SEARCHING } from './searching.mjs';
 
-export const TIMINGS = [...EDITING];
+export const TIMINGS = [...SEARCHING, ...EDITING];

@@ -20,7 +20,7 @@ static struct str first_chunk(struct str text)
 }
 
 static struct search_chunk **add_section(struct arena *arena, struct search_chunk **end,
-                                  const struct heading_trail *trail, struct str text)
+                                         const struct heading_trail *trail, struct str text)
 {
     struct str heading_path = trail_text(arena, trail);
     while (text.len) {

@@ -32,9 +32,9 @@ static void run(struct call *call, struct db *db)
     if (!read_skip(call, &skip) || !argument_under(call, &under)) {
         return;
     }
-    struct search_results found =
-        search_find(db, &(struct search_request){call->workspace.id, call_text(call, "query"), under.page,
-                                                 (size_t)(skip + listing_rows_wanted(call))});
+    struct search_results found = search_find(
+        db, &(struct search_request){call->workspace.id, call_text(call, "query"), under.page,
+                                     (size_t)(skip + listing_rows_wanted(call))});
     struct listing listing = listing_start(call, "results");
     add_notes(arena, listing.result, &found);
     for (size_t i = (size_t)skip; i < found.count; i++) {

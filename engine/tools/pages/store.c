@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "db/table.h"
 #include "tools/pages/chunks.h"
+#include "tools/pages/path.h"
 
 EMBED(store_lock_sql, "engine/tools/pages/store_lock.sql");
 EMBED(store_pages_sql, "engine/tools/pages/store_pages.sql");
@@ -108,7 +109,9 @@ static void index_drafts(struct db *db, struct uuid workspace, const struct draf
     for (const struct draft *draft = drafts; draft < drafts + count; draft++) {
         const struct page_change *change = draft->change;
         if (change->result.outcome == PAGE_SAVED) {
-            documents[saved++] = (struct search_document){change->result.id, change->path, draft->title, chunks_of(db->arena, &draft->outline)};
+            documents[saved++] =
+                (struct search_document){change->result.id, change->path, draft->title,
+                                         chunks_of(db->arena, &draft->outline)};
         }
     }
     search_index(db, workspace, documents, saved);
