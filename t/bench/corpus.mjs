@@ -59,7 +59,7 @@ export async function loadCorpus(stack, count) {
     const wiki = await addWiki(stack);
     const { binary, config } = stack.engine;
     const command = [binary, 'import', wiki.workspace.slug, dir, '--config', config];
-    const result = await run('/usr/bin/time', ['-f', '%e %M', ...command], { timeout: 1_800_000 });
+    const result = await run('/usr/bin/time', ['-f', '%e %M', ...command]);
     stdoutOf(result, 'ngx-mcp import');
     const [seconds, peakKb] = result.stderr.trim().split(/\s/).slice(-2).map(Number);
     rmSync(dir, { recursive: true });
