@@ -86,6 +86,7 @@ ngx_http_mcp_describe(ngx_http_mcp_ctx_t *ctx, struct wire_request *request)
 
     request->endpoint = ctx->location->id;
     request->authority = ctx->principal.authority;
+    ngx_memcpy(request->token.digest, ctx->digest, WIRE_DIGEST_SIZE);
     request->audience = ctx->principal.resource;
     request->method = ngx_http_mcp_str(r->method_name);
     request->path = str_skip(ngx_http_mcp_str(r->uri), ctx->location->path.len);

@@ -272,6 +272,18 @@ ngx_http_mcp_link_read(ngx_http_mcp_link_t *link)
 }
 
 
+static ngx_int_t
+ngx_http_mcp_link_drain(ngx_http_mcp_link_t *link)
+{
+    struct wire_frame frame = { .type = WIRE_DRAIN };
+
+    link->connection->idle = 0;
+    link->connection->close = 0;
+
+    return ngx_http_mcp_link_queue(link, &frame) ? NGX_OK : NGX_ERROR;
+}
+
+
 static void
 ngx_http_mcp_link_read_handler(ngx_event_t *rev)
 {
@@ -279,8 +291,9 @@ ngx_http_mcp_link_read_handler(ngx_event_t *rev)
     ngx_connection_t    *c = rev->data;
     ngx_http_mcp_link_t *link = c->data;
 
-    if (c->close) {
-        /* worker_shutdown_timeout */
+    /* a shutdown sets "close", and worker_shutdown_timeout "error" as well */
+
+    if (c->close && (c->error || ngx_http_mcp_link_drain(link) != NGX_OK)) {
         ngx_http_mcp_link_drop(link, NULL);
         return;
     }
@@ -369,6 +382,7 @@ ngx_http_mcp_link_open(ngx_http_mcp_link_t *link)
     c->data = link;
     c->number = ngx_atomic_fetch_add(ngx_connection_counter, 1);
     c->log_error = NGX_ERROR_INFO;
+    c->idle = 1; /* only to hear of a graceful shutdown */
 
     c->read->log = c->log;
     c->read->handler = ngx_http_mcp_link_read_handler;
@@ -379,7 +393,8 @@ ngx_http_mcp_link_open(ngx_http_mcp_link_t *link)
     c->write->ready = 1;
 
     if (ngx_handle_read_event(c->read, 0) != NGX_OK
-        || ngx_http_mcp_link_greet(link) != NGX_OK)
+        || ngx_http_mcp_link_greet(link) != NGX_OK
+        || (ngx_exiting && ngx_http_mcp_link_drain(link) != NGX_OK))
     {
         ngx_http_mcp_link_close(link);
         return NGX_ERROR;

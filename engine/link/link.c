@@ -4,6 +4,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 /* A buffer that one large frame stretched past this is given back. */
 #define KEPT_BUFFER ((size_t)1 << 20)
 #define MAX_UNSENT (2 * WIRE_MAX_FRAME)
+#define LAST_WRITE_MS 1000
 
 struct link_list open_links;
 
@@ -42,6 +44,7 @@ void link_close(struct link *link, const char *reason)
     close(link->fd);
     link->fd = -1;
     request_cancel_all(link);
+    held_drain(link);
 }
 
 static void discard_front(struct buf *buf, size_t len)
@@ -170,6 +173,10 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
         return NULL;
     case WIRE_CANCEL:
         request_cancel(link, frame->id);
+        held_cancel(link, frame->id);
+        return NULL;
+    case WIRE_DRAIN:
+        held_drain(link);
         return NULL;
     default:
         return "it sent a frame that only the engine sends";
@@ -236,7 +243,10 @@ void link_close_all(void)
 {
     while (!LIST_EMPTY(&open_links)) {
         struct link *link = LIST_FIRST(&open_links);
-        write_output(link);
+        struct pollfd socket = {.fd = link->fd, .events = POLLOUT};
+        while (link->fd >= 0 && link->output.len && poll(&socket, 1, LAST_WRITE_MS) > 0) {
+            write_output(link);
+        }
         link_close(link, NULL);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/turn.h"
+#include "link/held.h"
 #include "link/request.h"
 #include "link/server.h"
 
@@ -25,6 +26,8 @@ struct link {
     bool greeted;
     struct buf endpoints; /* of struct link_endpoint pointers, by id */
     LIST_HEAD(, link_request) requests[LINK_BUCKETS];
+    LIST_HEAD(, link_held) held[LINK_BUCKETS];
+    bool is_draining;
 
     bool has_acknowledged;
     struct wire_ack acknowledged;
@@ -43,8 +46,14 @@ void link_send(struct link *link, const struct wire_frame *frame);
 void link_release(struct link *link);
 
 void request_begin(struct link *link, const struct link_endpoint *endpoint, struct str frame);
+void request_end(struct link_request *request);
 void request_cancel(struct link *link, uint64_t id);
 void request_cancel_all(struct link *link);
+
+void held_cancel(struct link *link, uint64_t id);
+/* Ends the link's held streams, and those that are yet to be held. */
+void held_drain(struct link *link);
+size_t held_count(void);
 
 void workers_take_ack(struct link *link, const struct wire_ack *ack);
 void workers_outwait(const struct link *link);

@@ -35,7 +35,7 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
     }
 }
 
-static void request_end(struct link_request *request)
+void request_end(struct link_request *request)
 {
     struct link *link = request->link;
     LIST_REMOVE(request, bucket);
@@ -67,7 +67,7 @@ void request_cancel_all(struct link *link)
 
 size_t link_open_requests(void)
 {
-    return open_requests;
+    return open_requests + held_count();
 }
 
 struct str request_header(const struct link_request *request, const char *name, bool *repeated)

@@ -17,7 +17,7 @@ struct link_handlers {
 /* Logs why it failed. */
 bool link_listen(struct uv_loop_s *loop, const struct config *config,
                  struct link_handlers handlers);
-/* From now on new requests get 503. */
+/* From now on new requests get 503. Held streams are ended. */
 void link_stop_listening(void);
 bool link_is_listening(void);
 size_t link_open_requests(void);

@@ -118,6 +118,7 @@ static void walk_request(struct codec *c, struct wire_request *request)
 {
     walk(c, request->endpoint);
     walk_authority(c, &request->authority);
+    walk(c, request->token.digest);
     walk_str(c, &request->audience);
     walk_str(c, &request->method);
     walk_str(c, &request->path);
@@ -166,6 +167,7 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
         walk_request(c, &frame->request);
         break;
     case WIRE_CANCEL:
+    case WIRE_DRAIN:
         break;
     case WIRE_RESPONSE:
         walk_response(c, &frame->response);

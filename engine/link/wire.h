@@ -8,7 +8,7 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
@@ -27,6 +27,7 @@ enum wire_type {
     WIRE_CANCEL,    /* to the engine, with the id of a REQUEST whose client has gone */
     WIRE_RESPONSE,  /* to the worker, with the id of its REQUEST */
     WIRE_DATA,      /* to the worker: more of a RESPONSE */
+    WIRE_DRAIN,     /* to the engine: the worker is quitting, so end the streams that never would */
 };
 
 struct wire_hello {
@@ -119,6 +120,7 @@ struct wire_headers {
 struct wire_request {
     uint32_t endpoint;
     struct wire_authority authority; /* zero on a surface that takes no token */
+    struct wire_lookup token;        /* so that a stream can be checked again */
     struct str audience;
     struct str method;
     struct str path;    /* decoded, below the endpoint's prefix, with no leading slash */
