@@ -1,5 +1,7 @@
 #include "accounts/vault.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -17,7 +19,7 @@ static size_t key_count;
 
 static bool read_keys(struct str text)
 {
-    text = str_starts(text, "\xef\xbb\xbf") ? str_skip(text, 3) : text;
+    text = text_without_bom(text);
     key_count = 0;
     while (text.len) {
         struct str line = str_trim(str_cut(&text, '\n'));

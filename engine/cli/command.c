@@ -51,6 +51,16 @@ int command_misuse(struct cli *cli, const char *format, ...)
     return EXIT_USAGE;
 }
 
+bool command_read_switch(struct cli *cli, struct str text, bool *is_on)
+{
+    *is_on = str_is_nocase(text, "on");
+    bool is_valid = !text.ptr || *is_on || str_is_nocase(text, "off");
+    if (!is_valid) {
+        command_misuse(cli, "write on or off, not \"%.*s\"", STR_FMT(text));
+    }
+    return is_valid;
+}
+
 int command_report(struct cli *cli, const struct json *record, const char *format, ...)
 {
     if (cli->wants_json) {

@@ -49,6 +49,11 @@ struct command {
 /* Absent if the option was not given; a switch that was given is empty. It ends in a NUL. */
 struct str command_option(const struct cli *cli, const char *name);
 #define command_has(cli, name) (command_option(cli, name).ptr != NULL)
+/* Reads "on" or "off". False, after a usage error, for anything else that was given. */
+bool command_read_switch(struct cli *cli, struct str text, bool *is_on);
+
+/* The two arguments of a "%.*s" for a record's text. */
+#define FIELD(record, name) STR_FMT(json_text(json_get(record, name)))
 
 /* These print a line on standard error, through text_printable(). */
 void command_note(struct cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -6,7 +6,15 @@
 extern const struct command init_command, serve_command, migrate_command;
 extern const struct command user_add_command, user_password_command, user_disable_command,
     user_enable_command, user_remove_command, user_list_command;
+extern const struct command user_set_command, user_invite_command, user_reset_command,
+    user_disconnect_command;
 extern const struct command workspace_add_command, workspace_set_command, workspace_list_command;
 extern const struct command member_add_command, member_remove_command, member_list_command;
 extern const struct command token_create_command, token_revoke_command, token_list_command;
 extern const struct command import_command, ledger_command;
+extern const struct command connection_list_command, connection_end_command,
+    connection_audit_command;
+extern const struct command app_list_command, app_show_command, app_add_command,
+    app_approve_command, app_revoke_command, app_reinstate_command, app_policy_command,
+    app_destructive_command, app_pin_command, app_unpin_command;
+extern const struct command settings_list_command, settings_set_command, events_command;

@@ -48,7 +48,7 @@ void help_overview(FILE *stream, const struct command *const *commands, const ch
     fprintf(stream, "Usage: ngx-mcp [--config FILE] [--json] COMMAND ...\n\nCommands:\n");
     for (; *commands; commands++) {
         if (str_starts(str_from((*commands)->name), group)) {
-            fprintf(stream, "  %-15s %s\n", (*commands)->name, (*commands)->summary);
+            fprintf(stream, "  %-20s %s\n", (*commands)->name, (*commands)->summary);
         }
     }
     fprintf(stream, "\n`ngx-mcp COMMAND --help` explains a command.\n");

@@ -1,9 +1,8 @@
 #include "accounts/activity.h"
 #include "accounts/workspace.h"
-#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/when.h"
+#include "cli/window.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,17 +15,11 @@ static int read_filter(struct cli *cli, struct activity_filter *filter)
         .outcome = command_option(cli, "outcome"),
         .with_results = cli->wants_json,
     };
-    struct str since = command_option(cli, "since");
-    struct str limit = command_option(cli, "limit");
     if (!cli->operands[0].ptr && !filter->email.ptr) {
         return command_misuse(cli, "give a workspace's SLUG, --user EMAIL, or both");
     }
-    if (since.ptr && !when_parse_moment(since.ptr, clock_us(CLOCK_REALTIME), &filter->since_us)) {
-        return command_misuse(
-            cli, "--since is a time such as 15m, 7d, 2026-01-31 or 2026-01-31T09:30:00Z");
-    }
-    if (limit.ptr && (!str_to_int(limit, &filter->last) || filter->last < 1)) {
-        return command_misuse(cli, "--limit is a number, 1 or more");
+    if (window_read(cli, &filter->since_us, &filter->last) != EXIT_SUCCESS) {
+        return EXIT_USAGE;
     }
     struct workspace_name workspace = {0};
     if (cli->operands[0].ptr &&
@@ -97,9 +90,7 @@ const struct command ledger_command = {
             {.name = "user",
              .value = "EMAIL",
              .help = "this person's calls; without SLUG, also those with no workspace"},
-            {.name = "since",
-             .value = "TIME",
-             .help = "15m, 7d, 2026-01-31 or an RFC 3339 time; UTC unless it says"},
+            SINCE_OPTION,
             {.name = "tool", .value = "NAME", .help = "only calls of this tool"},
             {.name = "outcome", .value = "NAME", .help = "ok, or an error such as forbidden"},
             {.name = "limit", .value = "N", .help = "only the last N that match"},

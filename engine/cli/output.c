@@ -147,3 +147,19 @@ int output_listing(struct cli *cli, struct table *table, const struct json *reco
     output_records(cli->arena, cli->wants_json, table, records);
     return EXIT_SUCCESS;
 }
+
+int output_fields(struct cli *cli, const struct json *record)
+{
+    if (!command_check(cli, NULL)) {
+        return EXIT_FAILURE;
+    }
+    if (cli->wants_json) {
+        output_json(cli->arena, record);
+        return EXIT_SUCCESS;
+    }
+    JSON_EACH (field, record) {
+        struct column column = {.key = arena_copy(cli->arena, field->key).ptr};
+        printf("%-18s %.*s\n", column.key, STR_FMT(cell_text(cli->arena, &column, record)));
+    }
+    return EXIT_SUCCESS;
+}

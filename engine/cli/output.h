@@ -22,5 +22,7 @@ struct table {
 void output_json(struct arena *arena, const struct json *record);
 void output_records(struct arena *arena, bool as_json, struct table *table,
                     const struct json *records);
+/* One record, a field a line. */
+int output_fields(struct cli *cli, const struct json *record);
 /* Prints a whole listing, unless reading it failed. Returns the exit status. */
 int output_listing(struct cli *cli, struct table *table, const struct json *records);

@@ -1,3 +1,5 @@
+#include "accounts/account_link.h"
+#include "accounts/connection.h"
 #include "accounts/member.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -9,6 +11,10 @@
 #define PASSWORD_DETAILS                                                                           \
     "On a terminal it asks for the password. Elsewhere, without --password-stdin, it makes one\n"  \
     "up and prints it once.\n"
+#define ADMIN_OPTION                                                                               \
+    {                                                                                              \
+        .name = "admin", .help = "make the person an administrator"                                \
+    }
 #define PASSWORD_OPTION                                                                            \
     {                                                                                              \
         .name = "password-stdin", .help = "read the password from standard input"                  \
@@ -55,7 +61,7 @@ const struct command user_add_command = {
     .operands = {"EMAIL"},
     .summary = "Add a person who can sign in.",
     .details = PASSWORD_DETAILS,
-    .options = {{.name = "admin", .help = "make the person an administrator"}, PASSWORD_OPTION},
+    .options = {ADMIN_OPTION, PASSWORD_OPTION},
     .run = run_add,
 };
 
@@ -81,6 +87,128 @@ const struct command user_password_command = {
     "Their browsers are signed out. Apps stay connected; `user disable` cuts them off.\n",
     .options = {PASSWORD_OPTION},
     .run = run_password,
+};
+
+/* Ends the transaction. */
+static int give_link(struct cli *cli, const struct user *user, const char *problem)
+{
+    struct json *link = NULL;
+    if (!command_commit(cli,
+                        problem ? problem : account_link_create(cli->db, user, STR_NONE, &link))) {
+        return EXIT_FAILURE;
+    }
+    if (!cli->wants_json) {
+        command_note(cli,
+                     "Send this link to %.*s. It works once, until %.*s, and is shown only now:",
+                     FIELD(link, "email"), FIELD(link, "expires_at"));
+    }
+    return command_report(cli, link, "%.*s", FIELD(link, "url"));
+}
+
+static int run_invite(struct cli *cli)
+{
+    struct user user;
+    command_begin(cli);
+    const char *problem =
+        user_add(cli->db, cli->operands[0], STR_NONE, command_has(cli, "admin"), &user);
+    return give_link(cli, &user, problem);
+}
+
+const struct command user_invite_command = {
+    .name = "user invite",
+    .operands = {"EMAIL"},
+    .summary = "Add a person, and print a link with which they choose a password.",
+    .details = "The link works once, for 7 days. `user reset` replaces it.\n",
+    .options = {ADMIN_OPTION},
+    .run = run_invite,
+};
+
+static int run_reset(struct cli *cli)
+{
+    struct user user;
+    command_begin(cli);
+    const char *problem = user_find(cli->db, cli->operands[0], &user);
+    return give_link(cli, &user, problem);
+}
+
+const struct command user_reset_command = {
+    .name = "user reset",
+    .operands = {"EMAIL"},
+    .summary = "Print a link with which a person chooses a new password.",
+    .details = "The link works once, for a day. Until it is used the old password works.\n",
+    .run = run_reset,
+};
+
+static int run_set(struct cli *cli)
+{
+    struct str name = command_option(cli, "name");
+    struct str admin = command_option(cli, "admin");
+    struct str connect = command_option(cli, "connect-apps");
+    bool is_admin = false;
+    bool may_connect = false;
+    if (!name.ptr && !admin.ptr && !connect.ptr) {
+        return command_misuse(cli, "say what to change");
+    }
+    if (!command_read_switch(cli, admin, &is_admin) ||
+        !command_read_switch(cli, connect, &may_connect)) {
+        return EXIT_USAGE;
+    }
+    struct user user;
+    if (!find(cli, &user)) {
+        return EXIT_FAILURE;
+    }
+    command_begin(cli);
+    const char *problem = admin.ptr ? user_set_admin(cli->db, &user, is_admin) : NULL;
+    if (!problem && name.ptr) {
+        problem = user_set_name(cli->db, &user, name);
+    }
+    if (connect.ptr) {
+        user_set_may_connect(cli->db, &user, may_connect);
+    }
+    struct json *record = user_record(cli->db, user.id);
+    return command_commit_revocation(cli, problem) ? output_fields(cli, record) : EXIT_FAILURE;
+}
+
+const struct command user_set_command = {
+    .name = "user set",
+    .operands = {"EMAIL"},
+    .summary = "Change a person's name or rights.",
+    .options =
+        {
+            {.name = "name",
+             .value = "NAME",
+             .help = "what apps with the profile scope see; '' for none"},
+            {.name = "admin", .value = "on|off", .help = "whether they are an administrator"},
+            {.name = "connect-apps",
+             .value = "on|off",
+             .help = "off pauses all their connections and tokens"},
+        },
+    .run = run_set,
+};
+
+static int run_disconnect(struct cli *cli)
+{
+    struct user user;
+    if (!find(cli, &user)) {
+        return EXIT_FAILURE;
+    }
+    command_begin(cli);
+    int count = connection_end_all(cli->db, &user);
+    if (!command_commit_revocation(cli, NULL)) {
+        return EXIT_FAILURE;
+    }
+    struct json *record = json_new(cli->arena, JSON_OBJECT);
+    json_put_text(cli->arena, record, "email", user.email);
+    json_put_int(cli->arena, record, "ended", count);
+    return command_report(cli, record, "Disconnected everything for %.*s: %d in all.",
+                          STR_FMT(user.email), count);
+}
+
+const struct command user_disconnect_command = {
+    .name = "user disconnect",
+    .operands = {"EMAIL"},
+    .summary = "End all a person's tokens and connections. They can connect again.",
+    .run = run_disconnect,
 };
 
 static int run_disable(struct cli *cli)
@@ -152,7 +280,10 @@ static int run_list(struct cli *cli)
 {
     struct table table = {.columns = {
                               {.key = "email", .heading = "EMAIL"},
+                              {.key = "name", .heading = "NAME", .max_chars = 30},
                               {.key = "admin", .heading = "ADMIN"},
+                              {.key = "may_connect", .heading = "CONNECTS APPS"},
+                              {.key = "invited", .heading = "INVITED"},
                               {.key = "disabled", .heading = "DISABLED"},
                               {.key = "created_at", .heading = "CREATED"},
                           }};

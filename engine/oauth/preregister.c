@@ -3,6 +3,7 @@
 #include "accounts/event.h"
 #include "accounts/name.h"
 #include "base/crypto.h"
+#include "base/text.h"
 #include "oauth/jwks.h"
 #include "oauth/redirect.h"
 
@@ -38,10 +39,10 @@ static struct str take_word(struct str *text)
 
 static const char *read_redirects(struct db *db, struct str *uris)
 {
+    struct str schemes = db_get_text(db_select(db, "SELECT editor_schemes FROM settings"), 0, 0);
     struct buf kept = {.arena = db->arena};
     for (struct str uri = take_word(uris); uri.len; uri = take_word(uris)) {
-        struct url url;
-        if (redirect_classify(db->arena, uri, &url) == REDIRECT_REFUSED) {
+        if (!redirect_is_acceptable(db->arena, schemes, uri)) {
             return arena_printf(
                        db->arena,
                        "\"%.*s\" cannot be a redirect URI: it must be https, http on loopback, or "
@@ -69,7 +70,7 @@ static const char *read_keys(struct arena *arena, struct app_request *app)
         return NULL;
     }
     const char *error = NULL;
-    const struct json *set = json_parse(arena, app->jwks, &error);
+    const struct json *set = json_parse(arena, text_without_bom(app->jwks), &error);
     if (!set) {
         return arena_printf(arena, "the key set is not JSON: %s", error).ptr;
     }
@@ -102,12 +103,13 @@ const char *app_add(struct db *db, const struct app_request *request, struct jso
     struct digest digest = crypto_sha256(secret);
     struct db_rows added = db_query(
         db,
-        "INSERT INTO apps (kind, client_id, name, redirect_uris, secret_digest, jwks, jwks_uri)"
-        " VALUES ('pre-registered', $1, $2, string_to_array($3, ' '), $4, $5, $6)"
+        "INSERT INTO apps (kind, client_id, name, redirect_uris, secret_digest, jwks, jwks_uri,"
+        " may_use_device)"
+        " VALUES ('pre-registered', $1, $2, string_to_array($3, ' '), $4, $5, $6, $7)"
         " ON CONFLICT (client_id) DO NOTHING RETURNING id",
         db_text(app.client_id), db_text(app.name), db_text(app.redirect_uris),
         db_bytes(secret.ptr ? digest_str(&digest) : STR_NONE), db_text(app.jwks),
-        db_text(app.jwks_uri));
+        db_text(app.jwks_uri), db_bool(app.may_use_device));
     if (!added.count) {
         return arena_printf(db->arena, "an app already has the id %.*s", STR_FMT(app.client_id))
             .ptr;

@@ -8,6 +8,7 @@ struct app_request {
     struct str client_id;     /* absent for a random one */
     struct str redirect_uris; /* with white space between; none for an app that only uses the device
                                  grant */
+    bool may_use_device;
     bool has_secret;
     struct str jwks; /* for private_key_jwt, this or the next */
     struct str jwks_uri;

@@ -1,0 +1,78 @@
+#include "cli/commands.h"
+#include "oauth/jwks.h"
+#include "oauth/preregister.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool read_key_set(struct cli *cli, const char *path, struct str *text)
+{
+    const size_t limit = 4 * JWKS_MAX_BYTES; /* room for its layout */
+    char *bytes = arena_alloc(cli->arena, limit);
+    FILE *file = fopen(path, "re");
+    *text = (struct str){bytes, file ? fread(bytes, 1, limit, file) : 0};
+    const char *problem = !file || ferror(file) ? strerror(errno) : NULL;
+    if (file) {
+        fclose(file);
+    }
+    if (problem || text->len == limit) {
+        command_fail(cli, "cannot read %s: %s", path, problem ? problem : "it is 64 KiB or more");
+        return false;
+    }
+    return true;
+}
+
+static int run_add(struct cli *cli)
+{
+    struct buf uris = {.arena = cli->arena};
+    JSON_EACH (uri, json_get(cli->options, "redirect-uri")) {
+        buf_printf(&uris, "%.*s ", STR_FMT(uri->text));
+    }
+    if (!uris.len && !command_has(cli, "device")) {
+        return command_misuse(cli, "give --redirect-uri URI, --device, or both");
+    }
+    struct app_request request = {
+        .name = cli->operands[0],
+        .client_id = command_option(cli, "client-id"),
+        .redirect_uris = buf_str(&uris),
+        .may_use_device = command_has(cli, "device"),
+        .has_secret = command_has(cli, "secret"),
+        .jwks_uri = command_option(cli, "jwks-uri"),
+    };
+    const char *key_file = command_option(cli, "jwks").ptr;
+    if (key_file && !read_key_set(cli, key_file, &request.jwks)) {
+        return EXIT_FAILURE;
+    }
+    struct json *record = NULL;
+    command_begin(cli);
+    if (!command_commit(cli, app_add(cli->db, &request, &record))) {
+        return EXIT_FAILURE;
+    }
+    command_report(cli, record, "Added %.*s. Client id: %.*s", FIELD(record, "name"),
+                   FIELD(record, "client_id"));
+    if (request.has_secret && !cli->wants_json) {
+        printf("Client secret, shown only now: %.*s\n", FIELD(record, "client_secret"));
+    }
+    return EXIT_SUCCESS;
+}
+
+const struct command app_add_command = {
+    .name = "app add",
+    .operands = {"NAME"},
+    .summary = "Pre-register an OAuth client, already approved.",
+    .details = "It is a public client unless you give --secret, --jwks or --jwks-uri.\n",
+    .options =
+        {
+            {.name = "redirect-uri",
+             .value = "URI",
+             .help = "where it takes codes",
+             .repeats = true},
+            {.name = "device", .help = "let it use the device grant"},
+            {.name = "client-id", .value = "ID", .help = "default: a random one"},
+            {.name = "secret", .help = "make a client secret, and print it once"},
+            {.name = "jwks", .value = "FILE", .help = "its public keys, for private_key_jwt"},
+            {.name = "jwks-uri", .value = "URL", .help = "where it publishes those keys"},
+        },
+    .run = run_add,
+};
