@@ -69,6 +69,10 @@ static void on_endpoints(const struct link_endpoint *endpoint)
         if (endpoint->settings.surface == WIRE_SURFACE_MCP) {
             registry_check_endpoint(&endpoint->settings);
         }
+        if (endpoint->settings.surface == WIRE_SURFACE_CONSOLE) {
+            struct db_value url = db_text(endpoint->settings.url);
+            db_pipeline_send(upkeep, "UPDATE settings SET console_url = $1", &url, 1, NULL, NULL);
+        }
     }
 }
 
