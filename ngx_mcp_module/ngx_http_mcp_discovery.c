@@ -12,6 +12,10 @@
 
 #define NGX_HTTP_MCP_CHALLENGE "resource_metadata=\"%V\", scope=\"mcp:read\""
 
+#define NGX_HTTP_MCP_PROOFS                                                    \
+    "\"client_secret_basic\",\"client_secret_post\",\"private_key_jwt\""
+#define NGX_HTTP_MCP_ALGORITHMS "\"RS256\",\"PS256\",\"ES256\""
+
 
 static const char ngx_http_mcp_resource_metadata[] =
     "{\"resource\":\"%V\","
@@ -24,13 +28,30 @@ static const char ngx_http_mcp_issuer_metadata[] =
     "\"authorization_endpoint\":\"%Vauthorize\","
     "\"token_endpoint\":\"%Vtoken\","
     "\"registration_endpoint\":\"%Vregister\","
-    "\"scopes_supported\":[\"mcp:use\",\"mcp:read\",\"mcp:write\"],"
+    "\"device_authorization_endpoint\":\"%Vdevice_authorization\","
+    "\"revocation_endpoint\":\"%Vrevoke\","
+    "\"introspection_endpoint\":\"%Vintrospect\","
+    "\"userinfo_endpoint\":\"%Vuserinfo\","
+    "\"scopes_supported\":"
+    "[\"mcp:use\",\"mcp:read\",\"mcp:write\",\"profile\",\"offline_access\"],"
     "\"response_types_supported\":[\"code\"],"
     "\"response_modes_supported\":[\"query\"],"
-    "\"grant_types_supported\":[\"authorization_code\"],"
+    "\"grant_types_supported\":[\"authorization_code\",\"refresh_token\","
+    "\"urn:ietf:params:oauth:grant-type:device_code\"],"
     "\"code_challenge_methods_supported\":[\"S256\"],"
+    "\"client_id_metadata_document_supported\":true,"
     "\"token_endpoint_auth_methods_supported\":"
-    "[\"none\",\"client_secret_basic\",\"client_secret_post\"],"
+    "[\"none\"," NGX_HTTP_MCP_PROOFS "],"
+    "\"token_endpoint_auth_signing_alg_values_supported\":"
+    "[" NGX_HTTP_MCP_ALGORITHMS "],"
+    "\"revocation_endpoint_auth_methods_supported\":"
+    "[\"none\"," NGX_HTTP_MCP_PROOFS "],"
+    "\"revocation_endpoint_auth_signing_alg_values_supported\":"
+    "[" NGX_HTTP_MCP_ALGORITHMS "],"
+    "\"introspection_endpoint_auth_methods_supported\":"
+    "[" NGX_HTTP_MCP_PROOFS "],"
+    "\"introspection_endpoint_auth_signing_alg_values_supported\":"
+    "[" NGX_HTTP_MCP_ALGORITHMS "],"
     "\"authorization_response_iss_parameter_supported\":true}";
 
 
@@ -160,7 +181,8 @@ ngx_http_mcp_init_discovery(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf)
     prefix = &mscf->oauth->url;
 
     if (ngx_http_mcp_format(cf->pool, &json, ngx_http_mcp_issuer_metadata,
-                            &mscf->issuer_url, prefix, prefix, prefix)
+                            &mscf->issuer_url, prefix, prefix, prefix, prefix,
+                            prefix, prefix, prefix)
         != NGX_OK)
     {
         return NGX_ERROR;

@@ -1,4 +1,4 @@
--- Browser sessions, throttles, and the two steps between a sign-in and a grant.
+-- Browser sessions, throttles, the steps between a sign-in and a grant, and refresh tokens.
 
 CREATE TABLE browser_sessions (
     id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
@@ -59,11 +59,41 @@ CREATE INDEX ON authorization_codes (user_id);
 CREATE INDEX ON authorization_codes (app_id);
 CREATE INDEX ON authorization_codes (expires_at) WHERE NOT followed_up;
 
+-- A device's request. It has a person once it has been answered, and goes when it is redeemed.
+CREATE TABLE device_codes (
+    number        bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY, -- the oldest make way
+    id            uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(), -- in the consent form
+    digest        bytea NOT NULL UNIQUE, -- SHA-256 of the device code
+    user_code     text NOT NULL UNIQUE,
+    app_id        uuid NOT NULL REFERENCES apps ON DELETE CASCADE,
+    resource      text NOT NULL,
+    scope         text NOT NULL, -- as asked for, and then as agreed
+    expires_at    timestamptz NOT NULL,
+    interval_s    integer NOT NULL,
+    polled_at     timestamptz,
+    user_id       uuid REFERENCES users ON DELETE CASCADE,
+    is_denied     boolean NOT NULL DEFAULT false,
+    workspace_ids bytea -- packed UUIDs
+);
+CREATE INDEX ON device_codes (user_id);
+CREATE INDEX ON device_codes (app_id);
+
+-- Each connection's newest, and those that it used within the grace.
+CREATE TABLE refresh_tokens (
+    digest      bytea PRIMARY KEY, -- SHA-256 of the token's text
+    grant_id    uuid NOT NULL REFERENCES grants ON DELETE CASCADE,
+    successor   bytea, -- sealed; NULL until it is used
+    grace_until timestamptz
+);
+CREATE INDEX ON refresh_tokens (grant_id);
+CREATE INDEX ON refresh_tokens (grace_until) WHERE grace_until IS NOT NULL;
+
 -- They are deleted, so enabling the person again brings none of them back.
 CREATE FUNCTION end_sessions() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM browser_sessions WHERE user_id = NEW.id;
     DELETE FROM authorization_codes WHERE user_id = NEW.id AND grant_id IS NULL;
+    DELETE FROM device_codes WHERE user_id = NEW.id;
     RETURN NULL;
 END $$;
 

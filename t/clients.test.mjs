@@ -4,8 +4,8 @@ import * as second from '@modelcontextprotocol/client';
 import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { LEGACY, MODERN, launchBrowser, startStack } from './lib/harness.mjs';
-import { decideOn, signInOn, startCallback } from './lib/oauth.mjs';
+import { LEGACY, MODERN, launchBrowser, startStack, until } from './lib/harness.mjs';
+import { decideOn, signInOn, startCallback, statusWith } from './lib/oauth.mjs';
 
 const CLIENTS = [
     {
@@ -44,6 +44,7 @@ function providerFor({ name, authMethod }, redirectUrl, openBrowser) {
             saved = value;
         };
     }
+    provider.invalidateCredentials = () => provider.saveTokens(undefined);
     return provider;
 }
 
@@ -81,7 +82,7 @@ describe('the official clients, from the bare URL', () => {
         const transport = newTransport();
         await client.connect(transport);
         assert.equal(transport.protocolVersion, kind.version);
-        return client;
+        return { client, authProvider };
     }
 
     for (const kind of CLIENTS) {
@@ -89,7 +90,7 @@ describe('the official clients, from the bare URL', () => {
             const user = await stack.addUser();
             const workspace = await stack.addWorkspace(user);
             await stack.addPages(workspace, { 'guides/tea.md': '# Tea\n\nSteep the oolong.\n' });
-            const client = await connect(kind, user);
+            const { client } = await connect(kind, user);
             t.after(() => client.close());
 
             const call = async (name, args) => {
@@ -111,6 +112,30 @@ describe('the official clients, from the bare URL', () => {
             const rows = await stack.ledger(workspace);
             const tools = rows.filter((row) => row.app === kind.name).map((row) => row.tool);
             assert.deepEqual(tools.sort(), ['get_page', 'get_page', 'put_page', 'search']);
+        });
+
+        test(`${kind.name} refreshes by itself, and keeps its tokens in a pause`, async (t) => {
+            const { client, authProvider } = await connect(kind, await stack.addUser());
+            t.after(() => client.close());
+            const call = () => client.callTool({ name: 'get_info', arguments: {} });
+            const expire = async () => {
+                const { access_token } = authProvider.tokens();
+                await stack.sql('UPDATE access_tokens SET expires_at = now()');
+                const refused = async () => (await statusWith(stack, access_token)) === 401;
+                await until(refused, 'the token to expire');
+            };
+            for (let round = 0; round < 2; round++) {
+                const { refresh_token } = authProvider.tokens();
+                await expire();
+                assert.ok(!(await call()).isError);
+                assert.notEqual(authProvider.tokens().refresh_token, refresh_token);
+            }
+
+            await expire();
+            await stack.sql('UPDATE settings SET connected_apps = false');
+            await assert.rejects(call());
+            await stack.sql('UPDATE settings SET connected_apps = true');
+            await until(() => call().catch(() => false), 'the connection to work again');
         });
     }
 });

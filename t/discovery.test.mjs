@@ -47,21 +47,33 @@ test('the resource metadata names the exact endpoint, whatever the Host', async 
 });
 
 test('the authorization server has the same issuer, byte for byte', async () => {
+    const proofs = ['client_secret_basic', 'client_secret_post', 'private_key_jwt'];
+    const algorithms = ['RS256', 'PS256', 'ES256'];
     assert.deepEqual((await stack.http(AS)).json, {
         issuer: ORIGIN,
         authorization_endpoint: `${ORIGIN}/oauth/authorize`,
         token_endpoint: `${ORIGIN}/oauth/token`,
         registration_endpoint: `${ORIGIN}/oauth/register`,
-        scopes_supported: ['mcp:use', 'mcp:read', 'mcp:write'],
+        device_authorization_endpoint: `${ORIGIN}/oauth/device_authorization`,
+        revocation_endpoint: `${ORIGIN}/oauth/revoke`,
+        introspection_endpoint: `${ORIGIN}/oauth/introspect`,
+        userinfo_endpoint: `${ORIGIN}/oauth/userinfo`,
+        scopes_supported: ['mcp:use', 'mcp:read', 'mcp:write', 'profile', 'offline_access'],
         response_types_supported: ['code'],
         response_modes_supported: ['query'],
-        grant_types_supported: ['authorization_code'],
-        code_challenge_methods_supported: ['S256'],
-        token_endpoint_auth_methods_supported: [
-            'none',
-            'client_secret_basic',
-            'client_secret_post',
+        grant_types_supported: [
+            'authorization_code',
+            'refresh_token',
+            'urn:ietf:params:oauth:grant-type:device_code',
         ],
+        code_challenge_methods_supported: ['S256'],
+        token_endpoint_auth_methods_supported: ['none', ...proofs],
+        token_endpoint_auth_signing_alg_values_supported: algorithms,
+        revocation_endpoint_auth_methods_supported: ['none', ...proofs],
+        revocation_endpoint_auth_signing_alg_values_supported: algorithms,
+        introspection_endpoint_auth_methods_supported: proofs,
+        introspection_endpoint_auth_signing_alg_values_supported: algorithms,
+        client_id_metadata_document_supported: true,
         authorization_response_iss_parameter_supported: true,
     });
 });

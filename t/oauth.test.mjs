@@ -1,21 +1,15 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
 import { seeded, startStack, until } from './lib/harness.mjs';
-import { CALLBACK, Visitor, addApp, answerOf, postForm, startFlow } from './lib/oauth.mjs';
+import * as oauth from './lib/oauth.mjs';
+
+const { CALLBACK, Visitor, addApp, answerOf, postForm, refusal, startFlow } = oauth;
 
 let stack, user, workspace, app, visitor;
 
-const refusal = (response) => [response.status, response.json.error];
 const basic = (id, secret) => ({ authorization: `Basic ${btoa(`${id}:${secret}`)}` });
-const statusWith = async (token, path) =>
-    (await stack.rpc(token, 'tools/list', {}, { path })).status;
-
-async function connect(query, boxes) {
-    const flow = startFlow(stack, app, query);
-    const response = await flow.exchange((await visitor.allow(flow, boxes)).code);
-    assert.equal(response.status, 200, response.text);
-    return response.json;
-}
+const statusWith = (token, path) => oauth.statusWith(stack, token, path);
+const connect = (query, boxes) => oauth.connectApp(visitor, app, { query, boxes });
 
 function authorizing() {
     test('a code comes back with the state and the issuer, and becomes a token', async () => {
@@ -25,12 +19,13 @@ function authorizing() {
         assert.deepEqual(rest, { state: flow.query.state, iss: issuer });
 
         const { json, headers } = await flow.exchange(code);
-        const { access_token, ...terms } = json;
+        const { access_token, refresh_token, ...terms } = json;
+        assert.ok(refresh_token);
         assert.match(access_token, /^[0-9a-f]{96}$/);
         assert.deepEqual(terms, {
             token_type: 'Bearer',
             expires_in: 3600,
-            scope: 'mcp:use mcp:read',
+            scope: 'mcp:use mcp:read offline_access',
         });
         assert.equal(headers['cache-control'], 'no-store');
         assert.equal(await statusWith(access_token), 200);
@@ -132,12 +127,13 @@ function consenting() {
         const [read, write] = ['scope:mcp:read', 'scope:mcp:write'];
         for (const [scope, boxes, granted] of [
             ['mcp:write mcp:admin', {}, 'mcp:use mcp:read'],
-            ['openid profile email offline_access', {}, 'mcp:use mcp:read'],
+            ['openid profile email offline_access', {}, 'mcp:use mcp:read profile'],
             ['mcp:read', { [write]: 'on' }, 'mcp:use mcp:read mcp:write'],
             [undefined, { [read]: undefined }, 'mcp:use'],
             [undefined, { [read]: undefined, 'scope:mcp:admin': 'on' }, 'mcp:use'],
         ]) {
-            assert.equal((await connect({ scope, prompt: 'consent' }, boxes)).scope, granted);
+            const tokens = await connect({ scope, prompt: 'consent' }, boxes);
+            assert.equal(tokens.scope, `${granted} offline_access`);
         }
     });
 

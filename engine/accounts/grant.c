@@ -47,6 +47,20 @@ struct uuid grant_create(struct db *db, const struct grant_terms *terms)
     return grant;
 }
 
+void grant_change(struct db *db, struct uuid grant, const struct grant_terms *terms)
+{
+    struct str scope = scopes_text(db->arena, terms->scopes);
+    db_query(db,
+             "UPDATE grants SET scope = $2, expires_at = least(expires_at,"
+             " now() + make_interval(secs => nullif($3, 0))) WHERE id = $1",
+             db_uuid(grant), db_text(scope), db_int(terms->lifetime_s));
+    db_query(db, "DELETE FROM grant_workspaces WHERE grant_id = $1", db_uuid(grant));
+    if (terms->workspace_count) {
+        add_workspaces(db, grant, terms);
+    }
+    event_record(db, &(struct event){"connection.changed", .grant = grant, .detail = scope});
+}
+
 struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_s)
 {
     struct str token = crypto_secret(db->arena, ACCESS_TOKEN_BYTES);

@@ -20,6 +20,8 @@ struct grant_terms {
 
 /* Nil if the person has been disabled or removed, or the app revoked. */
 struct uuid grant_create(struct db *db, const struct grant_terms *terms);
+/* New scopes and workspaces. A lifetime can only shorten it. Commit, then revocation_await(). */
+void grant_change(struct db *db, struct uuid grant, const struct grant_terms *terms);
 /* Returns the token, of which only the digest is stored. */
 struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_s);
 /* False if there is no such grant. Commit, then call revocation_await(). */

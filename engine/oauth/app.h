@@ -33,6 +33,8 @@ void app_mark_used(struct db *db, struct uuid app);
 void app_make_room(struct db *db);
 /* Deletes the unused apps and the records of assertions that have expired. */
 void app_sweep(struct db *db);
+/* Answers invalid_client, and returns false. */
+bool app_refuse(struct web_call *call, const char *message);
 
 /*
  * If one of these two returns false, it has answered, or has arranged for the route's handler to

@@ -79,3 +79,10 @@ struct str audience_resolve(struct arena *arena, const struct link_endpoint *her
     struct str api = first_of(here, WIRE_SURFACE_API);
     return api.ptr ? api : first_of(here, WIRE_SURFACE_MCP);
 }
+
+struct str audience_choose(const struct link_request *request, const struct form *form,
+                           struct str app_default)
+{
+    struct str asked = audience_asked(form);
+    return audience_resolve(request->arena, request->endpoint, asked.ptr ? asked : app_default);
+}

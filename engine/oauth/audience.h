@@ -16,3 +16,6 @@ struct str audience_asked(const struct form *form);
  */
 struct str audience_resolve(struct arena *arena, const struct link_endpoint *here,
                             struct str asked);
+/* The same for a request from an app, where its policy's default (may be absent) comes first. */
+struct str audience_choose(const struct link_request *request, const struct form *form,
+                           struct str app_default);

@@ -14,7 +14,7 @@ struct credentials {
     struct jwt assertion; /* with no claims if there is none */
 };
 
-static bool refuse_client(struct web_call *call, const char *message)
+bool app_refuse(struct web_call *call, const char *message)
 {
     response_header(call->request, "WWW-Authenticate", STR("Basic realm=\"oauth\""));
     return reply_refuse(call, 401, "invalid_client", message);
@@ -22,7 +22,7 @@ static bool refuse_client(struct web_call *call, const char *message)
 
 static bool refuse_assertion(struct web_call *call, const char *problem)
 {
-    return refuse_client(
+    return app_refuse(
         call, arena_printf(call->arena, "The client assertion is refused. %s", problem).ptr);
 }
 
@@ -37,7 +37,7 @@ static bool read_basic(struct web_call *call, struct credentials *given)
     struct str client_id = form_decode(call->arena, str_cut(&pair, ':'));
     struct str secret = form_decode(call->arena, pair);
     if (!client_id.len || !secret.ptr) {
-        return refuse_client(call, "The Basic credentials are malformed.");
+        return app_refuse(call, "The Basic credentials are malformed.");
     }
     if ((given->client_id.ptr && !str_eq(given->client_id, client_id)) ||
         (given->secret.ptr && !crypto_equal(given->secret, secret))) {
@@ -61,7 +61,7 @@ static bool read_assertion(struct web_call *call, struct credentials *given)
                             "Send a client secret or a client assertion, not both.");
     }
     if (!str_is(type, ASSERTION_TYPE)) {
-        return refuse_client(call, "client_assertion_type must be " ASSERTION_TYPE ".");
+        return app_refuse(call, "client_assertion_type must be " ASSERTION_TYPE ".");
     }
     const char *problem = jwt_parse(call->arena, text, &given->assertion);
     if (!problem) {
@@ -77,7 +77,7 @@ static bool check_key(struct web_call *call, struct app *app, const struct jwt *
         return false;
     }
     if (!assertion->claims) {
-        return refuse_client(call, "This client must authenticate with private_key_jwt.");
+        return app_refuse(call, "This client must authenticate with private_key_jwt.");
     }
     const char *problem = NULL;
     app->is_confidential = assertion_accept(call, app, assertion, &problem);
@@ -94,10 +94,10 @@ bool app_authenticate(struct web_call *call, struct app *app)
         return false;
     }
     if (!app_find(call, given.client_id, app)) {
-        return refuse_client(call, "The client_id is missing or unknown. Register again.");
+        return app_refuse(call, "The client_id is missing or unknown. Register again.");
     }
     if (app->is_revoked) {
-        return refuse_client(call, "An administrator has revoked this app.");
+        return app_refuse(call, "An administrator has revoked this app.");
     }
     if (given.assertion.claims || ((app->jwks.ptr || app->jwks_uri.ptr) && !app->key_is_optional)) {
         return check_key(call, app, &given.assertion);
@@ -105,5 +105,5 @@ bool app_authenticate(struct web_call *call, struct app *app)
     struct digest digest = crypto_sha256(given.secret);
     app->is_confidential = crypto_equal(digest_str(&digest), app->secret_digest);
     return app->is_confidential || !app->secret_digest.ptr ||
-           refuse_client(call, "The client secret is missing or wrong.");
+           app_refuse(call, "The client secret is missing or wrong.");
 }

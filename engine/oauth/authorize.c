@@ -5,6 +5,7 @@
 #include "oauth/audience.h"
 #include "oauth/code.h"
 #include "oauth/consent.h"
+#include "oauth/offer.h"
 #include "oauth/pkce.h"
 #include "oauth/redirect.h"
 #include "web/reply.h"
@@ -50,11 +51,15 @@ static void refuse_to_app(struct web_call *call, const struct authorization *req
     reply_error_page(call, 400, refusal.message, data);
 }
 
-static bool check_app(struct web_call *call, struct app *app, struct authorization *request)
+static bool check_app(struct web_call *call, struct authorization *request)
 {
-    bool is_admitted = app_admit(call, app, &request->redirect_uri);
-    request->app = app->id;
+    struct app app = {0};
+    bool is_admitted = app_admit(call, &app, &request->redirect_uri);
+    request->app = app.id;
     request->redirect_uri_given = form_get(&call->form, "redirect_uri").ptr;
+    if (!is_admitted && !call->next_step && !uuid_is_nil(app.id)) {
+        offer_record_refusal(call, app.id, call->refusal);
+    }
     return is_admitted;
 }
 
@@ -64,8 +69,8 @@ static struct refusal check_parameters(struct web_call *call, struct authorizati
     struct str response_type = form_get(form, "response_type");
     request->state = form_get(form, "state");
     request->code_challenge = form_get(form, "code_challenge");
-    request->resource =
-        audience_resolve(call->arena, call->request->endpoint, audience_asked(form));
+    request->resource = audience_choose(
+        call->request, form, standing_read(call->db, request->app, UUID_NIL).default_resource);
 
     if (request->state.len > MAX_STATE_BYTES) {
         request->state = STR_NONE;
@@ -97,28 +102,30 @@ static struct uuid store_request(struct web_call *call, const struct authorizati
     return db_get_uuid(stored, 0, 0);
 }
 
+static struct consent_question question_of(const struct authorization *request)
+{
+    return (struct consent_question){
+        .app = request->app, .resource = request->resource, .redirect_uri = request->redirect_uri};
+}
+
 void authorize_begin(struct web_call *call)
 {
-    struct app app;
     struct authorization request = {0};
-    if (!check_app(call, &app, &request)) {
+    if (!check_app(call, &request)) {
         return;
     }
     struct refusal refusal = check_parameters(call, &request);
     if (refusal.code) {
+        offer_record_refusal(call, request.app, refusal.message);
         refuse_to_app(call, &request, refusal);
     } else if (uuid_is_nil(call->session.user)) {
         call->outcome = STR("asked to sign in");
         sign_in_ask(call);
     } else {
-        call->outcome = STR("asked for consent");
-        consent_ask(call, &(struct consent_question){
-                              .action = "consent",
-                              .request = store_request(call, &request),
-                              .app_name = app.name,
-                              .redirect_uri = request.redirect_uri,
-                              .resource = request.resource,
-                          });
+        struct consent_question question = question_of(&request);
+        question.request = store_request(call, &request);
+        question.asked = scopes_parse(form_get(&call->form, "scope"), NULL);
+        consent_ask(call, &question, AUTHORIZE_CONSENT, sign_in_return_here(call));
     }
 }
 
@@ -148,18 +155,19 @@ static bool take_request(struct web_call *call, struct uuid id, struct authoriza
 }
 
 static void answer_app(struct web_call *call, const struct authorization *request,
-                       const struct consent_answer *answer)
+                       struct consent_answer *answer)
 {
-    struct str user = uuid_to_text(call->arena, call->session.user);
-    call->outcome = arena_printf(call->arena, "%s user=%.*s",
-                                 answer->allowed ? "allowed" : "denied", STR_FMT(user));
+    struct consent_question question = question_of(request);
+    if (!consent_accept(call, &question, answer)) {
+        return;
+    }
     if (answer->allowed) {
         app_mark_used(call->db, request->app);
         struct str code = code_issue(call->db, request, &answer->terms);
         reply_redirect(call, answer_url(call, request, "code", code, NULL));
     } else {
-        reply_redirect(call, answer_url(call, request, "error", STR("access_denied"),
-                                        "The person denied the request."));
+        reply_redirect(call,
+                       answer_url(call, request, "error", STR("access_denied"), CONSENT_DENIED));
     }
 }
 

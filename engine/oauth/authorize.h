@@ -3,6 +3,8 @@
 
 #include "web/web.h"
 
+#define AUTHORIZE_CONSENT "consent"
+
 struct authorization {
     struct uuid app;
     struct str redirect_uri;

@@ -1,45 +1,106 @@
 #include "oauth/consent.h"
 
+#include "accounts/app.h"
+#include "accounts/records.h"
 #include "base/embed.h"
+#include "oauth/offer.h"
 #include "oauth/redirect.h"
 #include "web/csrf.h"
 #include "web/reply.h"
-#include "web/sign_in.h"
 
 EMBED(oauth_consent_html, "engine/oauth/consent.html");
+EMBED(oauth_consent_scopes_json, "engine/oauth/consent_scopes.json");
+EMBED(oauth_consent_workspaces_sql, "engine/oauth/consent_workspaces.sql");
 
-static struct json *list_workspaces(struct web_call *call)
+static struct json *list_workspaces(struct web_call *call, struct uuid connection)
 {
-    struct db_rows rows = db_query(call->db,
-                                   "SELECT id, slug, role FROM members JOIN workspaces "
-                                   "ON id = workspace_id WHERE user_id = $1 ORDER BY slug",
-                                   db_uuid(call->session.user));
-    struct json *list = json_new(call->arena, JSON_ARRAY);
-    for (int i = 0; i < rows.count; i++) {
-        struct json *item = json_push(list, json_new(call->arena, JSON_OBJECT));
-        json_put_text(call->arena, item, "id", uuid_to_text(call->arena, db_get_uuid(rows, i, 0)));
-        json_put_text(call->arena, item, "slug", db_get_text(rows, i, 1));
-        json_put_text(call->arena, item, "role", db_get_text(rows, i, 2));
+    static const struct field fields[] = {
+        {"id", FIELD_UUID}, {"slug", FIELD_TEXT}, {"role", FIELD_TEXT}, {"ticked", FIELD_BOOL}, {0},
+    };
+    struct db_rows rows = db_query(call->db, oauth_consent_workspaces_sql,
+                                   db_uuid(call->session.user), db_uuid(connection));
+    return records_from(call->arena, rows, fields);
+}
+
+/* Whatever changes anything is never ticked for a person, even if the app asked. */
+static uint32_t ticked_at_first(const struct consent_question *question)
+{
+    return uuid_is_nil(question->connection.id)
+               ? SCOPE_READ | SCOPE_OFFLINE_ACCESS | (question->asked & SCOPE_PROFILE)
+               : question->connection.scopes;
+}
+
+static struct json *list_scopes(struct arena *arena, const struct consent_question *question,
+                                uint32_t offered)
+{
+    const char *error = NULL;
+    struct json *wordings = json_parse(arena, EMBEDDED(oauth_consent_scopes_json), &error);
+    struct json *list = json_new(arena, JSON_ARRAY);
+    JSON_EACH (wording, wordings) {
+        uint32_t scope = scopes_parse(json_text(json_get(wording, "scope")), NULL);
+        if (offered & scope) {
+            json_put_bool(arena, wording, "ticked", ticked_at_first(question) & scope);
+            json_put_bool(arena, wording, "asked", question->asked & scope);
+            json_push(list, json_share(arena, wording));
+        }
     }
     return list;
 }
 
-void consent_ask(struct web_call *call, const struct consent_question *question)
+static void put_app(struct arena *arena, struct json *data, const struct standing *standing)
 {
+    struct url document;
+    bool has_document =
+        str_is(standing->app_kind, "document") && url_parse(arena, standing->client_id, &document);
+    json_put_text(arena, data, "app", standing->app_name);
+    json_put_bool(arena, data, "is_claimed",
+                  has_document || str_is(standing->app_kind, "registered"));
+    json_put_text(arena, data, "publisher", has_document ? document.host : STR_NONE);
+    json_put_bool(arena, data, "is_any_device", str_is(standing->client_id, APP_DEVICE));
+}
+
+static void put_receiver(struct arena *arena, struct json *data,
+                         const struct consent_question *question)
+{
+    json_put_text(arena, data, "user_code", question->user_code);
+    json_put_text(arena, data, "expires_at", question->connection.expires_at);
+    if (question->redirect_uri.ptr) {
+        struct url target = {0};
+        enum redirect_kind kind = redirect_classify(arena, question->redirect_uri, &target);
+        json_put_text(arena, data, "destination", redirect_destination(kind, &target));
+        json_put_bool(arena, data, "is_local", kind != REDIRECT_WEB);
+    }
+}
+
+static struct str days_text(struct arena *arena, int64_t days)
+{
+    return arena_printf(arena, "%d day%s", (int)days, days == 1 ? "" : "s");
+}
+
+void consent_ask(struct web_call *call, const struct consent_question *question, const char *action,
+                 struct str return_here)
+{
+    struct offer offer;
+    if (!offer_make(call, question, return_here, &offer)) {
+        return;
+    }
     struct arena *arena = call->arena;
-    struct url target = {0};
-    enum redirect_kind kind = redirect_classify(arena, question->redirect_uri, &target);
     struct json *data = json_new(arena, JSON_OBJECT);
     json_put_text(arena, data, "csrf", csrf_token(call));
-    json_put_text(arena, data, "action", str_from(question->action));
+    json_put_text(arena, data, "action", str_from(action));
     json_put_text(arena, data, "request", uuid_to_text(arena, question->request));
-    json_put_text(arena, data, "next", sign_in_return_here(call));
+    json_put_text(arena, data, "next", return_here);
     json_put_text(arena, data, "email", call->session.email);
-    json_put_text(arena, data, "app", question->app_name);
     json_put_text(arena, data, "resource", question->resource);
-    json_put_text(arena, data, "destination", redirect_destination(kind, &target));
-    json_put_bool(arena, data, "is_local", kind != REDIRECT_WEB);
-    json_put(data, "workspaces", list_workspaces(call));
+    put_app(arena, data, &offer.standing);
+    put_receiver(arena, data, question);
+    json_put(data, "scopes", list_scopes(arena, question, offer.scopes));
+    json_put_bool(arena, data, "may_use", offer.scopes & SCOPE_USE);
+    json_put_bool(arena, data, "may_stay", offer.scopes & SCOPE_OFFLINE_ACCESS);
+    json_put_text(arena, data, "life", days_text(arena, offer.standing.connection_days));
+    json_put_text(arena, data, "idle", days_text(arena, offer.standing.idle_days));
+    json_put(data, "workspaces", list_workspaces(call, question->connection.id));
+    call->outcome = STR("asked for consent");
     reply_page(call, 200, "Connect an app", oauth_consent_html, data);
 }
 
@@ -47,17 +108,15 @@ void consent_ask(struct web_call *call, const struct consent_question *question)
 static void read_boxes(struct web_call *call, struct grant_terms *terms)
 {
     struct uuid *workspaces = arena_calloc(call->arena, call->form.count, sizeof *workspaces);
-    uint32_t ticked = SCOPE_USE;
     for (size_t i = 0; i < call->form.count; i++) {
         struct str name = call->form.fields[i].name;
         struct str group = str_cut(&name, ':');
         if (str_is(group, "scope")) {
-            ticked |= scopes_parse(name, NULL);
+            terms->scopes |= scopes_parse(name, NULL);
         } else if (str_is(group, "workspace")) {
             terms->workspace_count += uuid_from_text(name, &workspaces[terms->workspace_count]);
         }
     }
-    terms->scopes = scopes_implied(ticked & CONSENT_SCOPES);
     terms->workspaces = workspaces;
 }
 
@@ -66,7 +125,7 @@ bool consent_read(struct web_call *call, struct consent_answer *answer)
     struct str decision = form_get(&call->form, "decision");
     *answer = (struct consent_answer){
         .allowed = str_is(decision, "allow"),
-        .terms.user = call->session.user,
+        .terms = {.user = call->session.user, .scopes = SCOPE_USE},
     };
     if (!uuid_from_text(form_get(&call->form, "request"), &answer->request) ||
         !(answer->allowed || str_is(decision, "deny"))) {
@@ -74,4 +133,34 @@ bool consent_read(struct web_call *call, struct consent_answer *answer)
     }
     read_boxes(call, &answer->terms);
     return true;
+}
+
+bool consent_accept(struct web_call *call, const struct consent_question *question,
+                    struct consent_answer *answer)
+{
+    struct offer offer = {0};
+    if (!answer->allowed) {
+        offer_record_refusal(call, question->app, CONSENT_DENIED);
+    } else if (!offer_make(call, question, STR_NONE, &offer)) {
+        return false;
+    }
+    answer->terms.app = question->app;
+    answer->terms.resource = question->resource;
+    answer->terms.scopes = scopes_implied(answer->terms.scopes & offer.scopes);
+    call->outcome =
+        arena_printf(call->arena, "%s user=%.*s", answer->allowed ? "allowed" : "denied",
+                     STR_FMT(uuid_to_text(call->arena, call->session.user)));
+    return true;
+}
+
+struct db_value consent_pack_workspaces(const struct grant_terms *terms)
+{
+    return db_bytes((struct str){terms->workspace_count ? (const char *)terms->workspaces : "",
+                                 terms->workspace_count * sizeof *terms->workspaces});
+}
+
+void consent_unpack_workspaces(struct str packed, struct grant_terms *terms)
+{
+    terms->workspaces = (const struct uuid *)packed.ptr;
+    terms->workspace_count = packed.len / sizeof *terms->workspaces;
 }

@@ -3,6 +3,9 @@
 #include "oauth/app.h"
 #include "oauth/authorize.h"
 #include "oauth/code.h"
+#include "oauth/device.h"
+#include "oauth/held.h"
+#include "oauth/holder.h"
 #include "oauth/register.h"
 #include "oauth/token.h"
 #include "web/reply.h"
@@ -13,8 +16,16 @@ static const struct web_route routes[] = {
     {"GET", "authorize", WEB_PAGE, .handler = authorize_begin},
     {"POST", "sign-in", WEB_PAGE, .handler = sign_in_submit},
     {"POST", "sign-out", WEB_PAGE, .handler = sign_out_submit},
-    {"POST", "consent", WEB_PERSON, .handler = authorize_decide},
+    {"POST", AUTHORIZE_CONSENT, WEB_PERSON, .handler = authorize_decide},
     {"POST", "token", WEB_API, .handler = token_request},
+    {"POST", "revoke", WEB_API, .handler = holder_revoke},
+    {"POST", "introspect", WEB_API, .handler = holder_introspect},
+    {"GET", "userinfo", WEB_API, .handler = holder_userinfo},
+    {"POST", "userinfo", WEB_API, .handler = holder_userinfo},
+    {"POST", "device_authorization", WEB_API, .handler = device_begin},
+    {"GET", DEVICE_PAGE, WEB_PERSON, .handler = device_ask_code},
+    {"POST", DEVICE_PAGE, WEB_PERSON, .handler = device_check_code},
+    {"POST", DEVICE_CONSENT, WEB_PERSON, .handler = device_decide},
     {"GET", STYLESHEET_PATH, WEB_STATIC, .handler = reply_stylesheet},
 };
 
@@ -35,5 +46,7 @@ void oauth_sweep(struct db *db)
     web_sweep(db);
     authorize_sweep(db);
     code_sweep(db);
+    device_sweep(db);
+    held_sweep(db);
     app_sweep(db);
 }

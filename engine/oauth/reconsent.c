@@ -1,21 +1,29 @@
 #include "oauth/reconsent.h"
 
+#include "accounts/app.h"
+#include "accounts/event.h"
+#include "base/embed.h"
 #include "oauth/consent.h"
 #include "web/reply.h"
 
+EMBED(oauth_reconsent_sql, "engine/oauth/reconsent.sql");
+
 static bool find(struct web_call *call, struct uuid grant, struct consent_question *question)
 {
-    struct db_rows row = db_query(
-        call->db,
-        "SELECT a.name, resource FROM grants g JOIN apps a ON a.id = app_id WHERE g.id = $1 "
-        "AND user_id = $2 AND ended_at IS NULL AND expires_at > now() FOR NO KEY UPDATE OF g",
-        db_uuid(grant), db_uuid(call->session.user));
+    struct db_rows row =
+        db_query(call->db, oauth_reconsent_sql, db_uuid(grant), db_uuid(call->session.user));
+    uint32_t scopes = scopes_implied(scopes_parse(db_get_text(row, 0, 3), NULL));
     *question = (struct consent_question){
-        .action = RECONSENT_PATH,
         .request = grant,
-        .app_name = db_get_text(row, 0, 0),
-        .resource = db_get_text(row, 0, 1),
+        .app = db_get_uuid(row, 0, 0),
+        .resource = db_get_text(row, 0, 2),
+        .withheld = db_get_bool(row, 0, 5) ? 0 : SCOPE_OFFLINE_ACCESS,
+        .connection = {grant, scopes, db_get_time(call->arena, row, 0, 4)},
     };
+    /* Its scope is the policy that an administrator agreed. */
+    if (str_is(db_get_text(row, 0, 1), APP_COMMAND_LINE)) {
+        question->withheld |= ~scopes;
+    }
     return row.count || reply_refuse(call, 404, NULL, "You have no such connection.");
 }
 
@@ -25,21 +33,20 @@ void reconsent_ask(struct web_call *call)
     struct consent_question question;
     uuid_from_text(form_get(&call->form, "connection"), &grant);
     if (find(call, grant, &question)) {
-        consent_ask(call, &question);
+        consent_ask(call, &question, RECONSENT_PATH, STR_NONE);
     }
 }
 
-static void change(struct db *db, struct uuid grant, const struct grant_terms *terms)
+static bool change(struct web_call *call, const struct consent_question *question,
+                   struct consent_answer *answer)
 {
-    db_query(db, "UPDATE grants SET scope = $2 WHERE id = $1", db_uuid(grant),
-             db_text(scopes_text(db->arena, terms->scopes)));
-    db_query(db, "DELETE FROM grant_workspaces WHERE grant_id = $1", db_uuid(grant));
-    for (size_t i = 0; i < terms->workspace_count; i++) {
-        db_query(db,
-                 "INSERT INTO grant_workspaces SELECT $1, workspace_id, user_id FROM members "
-                 "WHERE user_id = $2 AND workspace_id = $3 FOR KEY SHARE ON CONFLICT DO NOTHING",
-                 db_uuid(grant), db_uuid(terms->user), db_uuid(terms->workspaces[i]));
+    if (!consent_accept(call, question, answer)) {
+        return false;
     }
+    bool stops_refreshing = !((question->withheld | answer->terms.scopes) & SCOPE_OFFLINE_ACCESS);
+    answer->terms.lifetime_s = stops_refreshing ? ACCESS_TOKEN_SECONDS : 0;
+    grant_change(call->db, question->connection.id, &answer->terms);
+    return true;
 }
 
 void reconsent_submit(struct web_call *call)
@@ -49,12 +56,10 @@ void reconsent_submit(struct web_call *call)
     if (!consent_read(call, &answer)) {
         return;
     }
-    db_begin(call->db);
-    bool found = find(call, answer.request, &question);
-    if (found && answer.allowed) {
-        change(call->db, answer.request, &answer.terms);
-    }
-    if (db_commit(call->db) && found && revocation_await(call->db)) {
+    event_begin(call->db, call->session.user);
+    bool is_done = find(call, answer.request, &question) &&
+                   (!answer.allowed || change(call, &question, &answer));
+    if (db_commit(call->db) && is_done && revocation_await(call->db)) {
         reply_redirect(call, call->request->endpoint->settings.url);
     }
 }

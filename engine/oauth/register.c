@@ -1,9 +1,9 @@
 #include "oauth/register.h"
 
+#include "accounts/scope.h"
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "oauth/approval.h"
-#include "oauth/consent.h"
 #include "oauth/metadata.h"
 #include "oauth/token.h"
 #include "web/reply.h"
@@ -48,7 +48,7 @@ static void answer(struct web_call *call, const struct client_metadata *metadata
     }
     json_put(body, "grant_types", token_grant_types(arena));
     json_put(body, "response_types", list_of_words(arena, STR("code")));
-    json_put_text(arena, body, "scope", scopes_text(arena, CONSENT_SCOPES));
+    json_put_text(arena, body, "scope", scopes_text(arena, SCOPES_ANY_APP));
     reply_json(call, 201, body);
 }
 

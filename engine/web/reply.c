@@ -82,6 +82,7 @@ void reply_redirect(struct web_call *call, struct str url)
 
 void reply_log_refusal(struct web_call *call, const char *reason)
 {
+    call->refusal = reason;
     call->outcome = arena_printf(call->arena, "refused: %s", reason);
 }
 

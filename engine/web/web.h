@@ -80,6 +80,7 @@ struct web_call {
     void *carried;       /* from one step to the next */
     web_handler *stream; /* goes on, on the loop, once the response has begun */
     struct str outcome;  /* logged if present */
+    const char *refusal; /* the reason, once it has been refused */
     struct str subject;  /* whom the logged line is about */
 };
 

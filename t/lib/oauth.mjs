@@ -66,7 +66,8 @@ export class Visitor {
     async submit(page, action, changes, headers) {
         const fields = { ...formOf(page, action), ...changes };
         const sent = { ...this.#headers, ...headers };
-        return this.#keepCookies(await postForm(this.stack, `/oauth/${action}`, fields, sent));
+        const [, path] = page.text.match(new RegExp(`action="\\w+://[^/]+([^"]*/${action})"`));
+        return this.#keepCookies(await postForm(this.stack, path, fields, sent));
     }
 
     async signIn(user, path) {
@@ -147,4 +148,29 @@ export async function decideOn(page, name, callback) {
     await page.getByRole('button', { name, exact: true }).click();
     await page.waitForURL((url) => url.href.startsWith(callback.url));
     return new URL(page.url()).searchParams;
+}
+
+/** The status and OAuth error of a response. */
+export const refusal = (response) => [response.status, response.json?.error];
+
+/** The status that an MCP endpoint gives this token. */
+export const statusWith = async (stack, token, path) =>
+    (await stack.rpc(token, 'tools/list', {}, { path })).status;
+
+/** A whole authorization by someone who is signed in. Gives the token response. */
+export async function connectApp(visitor, app, { query, boxes } = {}) {
+    const flow = startFlow(visitor.stack, app, query);
+    const { code } = await visitor.allow(flow, boxes);
+    const response = await flow.exchange(code, { client_secret: app.client_secret });
+    assert.equal(response.status, 200, response.text);
+    return response.json;
+}
+
+/** Posts to an endpoint below /oauth/ with the app's credentials. */
+export function postAs(stack, { client_id, client_secret }, path, fields) {
+    return postForm(stack, `/oauth/${path}`, { client_id, client_secret, ...fields });
+}
+
+export function refresh(stack, app, refresh_token, fields) {
+    return postAs(stack, app, 'token', { grant_type: 'refresh_token', refresh_token, ...fields });
 }
