@@ -7,14 +7,14 @@ import { cpuTimes } from './cpu.mjs';
 
 export const CONNECTIONS = 64;
 
-function rawRequest(port, { headers, body }) {
-    const text = JSON.stringify(body);
+export function rawRequest(port, { headers, body }, path = '/mcp') {
+    const text = typeof body === 'string' ? body : JSON.stringify(body);
     const fields = { host: `127.0.0.1:${port}`, ...headers };
     fields['content-length'] = Buffer.byteLength(text);
     const lines = Object.entries(fields)
         .filter(([, value]) => value !== undefined)
         .map(([name, value]) => `${name}: ${value}\r\n`);
-    return `POST /mcp HTTP/1.1\r\n${lines.join('')}\r\n${text}`;
+    return `POST ${path} HTTP/1.1\r\n${lines.join('')}\r\n${text}`;
 }
 
 /** Makes each call once and verifies its answer. Gives the file of exchanges for check.lua. */

@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { loadCorpus } from './corpus.mjs';
+import { FLOODS } from './floods.mjs';
 import { CONNECTIONS, measure, rehearse } from './load.mjs';
 import { report, reportTimings, whole } from './report.mjs';
 import { OURS, SERVERS, startSite } from './servers.mjs';
@@ -30,7 +31,7 @@ function readSettings() {
         /^[1-9]\d*$/.test(values[name] ?? fallback)
             ? Number(values[name] ?? fallback)
             : refuse(`${name.toUpperCase()} must be a whole number above 0`);
-    const all = [...WORKLOADS, ...TIMINGS];
+    const all = [...WORKLOADS, ...FLOODS, ...TIMINGS];
     const names = all.map(({ name }) => name);
     const workloads = (values.only ?? names).map(
         (name) => all[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
@@ -57,7 +58,10 @@ async function compare(site, workload, servers, { seconds, rounds }) {
     }
     for (let round = 1; round <= rounds; round++) {
         for (const name of names) {
-            const run = await measure(site, workload, servers[name], exchanges[name], seconds);
+            const [run] = await Promise.all([
+                measure(site, workload, servers[name], exchanges[name], seconds),
+                name === OURS && workload.beside?.(site, seconds + 1),
+            ]);
             runs[name].push(run);
             console.error(`${workload.name} ${round}/${rounds}, ${name}: ${whole(run.rate)}/s`);
         }

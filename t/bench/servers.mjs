@@ -100,6 +100,7 @@ export const SERVERS = {
             Postgres: [stack.postgres.pid],
         },
     }),
+    'no flood': (site) => SERVERS[OURS](site),
     peer: (site) => startPeer(site, false),
     'tuned peer': (site) => startPeer(site, true),
     proxy_pass: startProxy,

@@ -4,6 +4,7 @@
  *     verify(response, call, site)    throws unless the answer is right; the load then accepts
  *                                     only these same bytes
  *     recorded           each answer must have its ledger row
+ *     beside(site, seconds)    other traffic, during our own server's runs alone
  *     against            names from servers.mjs; each gets a ratio
  *     target, final      the ratio to reach now, and in the end
  */
