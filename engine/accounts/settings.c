@@ -8,10 +8,6 @@
 
 #define MAX_DAYS 3650
 #define VALUE_MAX_BYTES 8192
-/* A browser acts on these itself, so a code sent there reaches no editor. */
-#define BROWSER_SCHEMES                                                                            \
-    "about blob data file filesystem ftp http https intent javascript mailto vbscript "            \
-    "view-source ws wss"
 
 struct setting {
     const char *name;
@@ -38,7 +34,7 @@ static bool is_editor_scheme(struct arena *arena, struct str word)
 {
     struct url url;
     return url_parse(arena, arena_printf(arena, "%.*s://host/", STR_FMT(word)), &url) &&
-           str_eq(url.scheme, word) && !str_has_word(STR(BROWSER_SCHEMES), word);
+           str_eq(url.scheme, word) && !url_is_browser_scheme(word);
 }
 
 #define COLUMN(column, as_text, sql_type)                                                          \

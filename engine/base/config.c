@@ -2,11 +2,11 @@
 
 #include "base/address.h"
 #include "base/buf.h"
+#include "base/file.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <ini.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -290,13 +290,8 @@ const char *config_parse(struct arena *arena, const char *path, struct str text,
 
 const char *config_load(struct arena *arena, const char *path, struct config *config)
 {
-    char *text = arena_alloc(arena, CONFIG_MAX_BYTES + 1);
-    FILE *file = fopen(path, "re");
-    size_t len = file ? fread(text, 1, CONFIG_MAX_BYTES + 1, file) : 0;
-    int error = !file || ferror(file) ? errno : 0;
-    if (file) {
-        fclose(file);
-    }
+    struct str text;
+    int error = file_read_small(arena, path, CONFIG_MAX_BYTES, &text);
     if (error) {
         return arena_printf(arena, "cannot read %s: %s%s", path, strerror(error),
                             error == ENOENT ? "; name the file with --config or NGX_MCP_CONFIG, "
@@ -304,5 +299,5 @@ const char *config_load(struct arena *arena, const char *path, struct config *co
                                             : "")
             .ptr;
     }
-    return config_parse(arena, path, (struct str){text, len}, config);
+    return config_parse(arena, path, text, config);
 }

@@ -73,6 +73,18 @@ bool url_parse(struct arena *arena, struct str text, struct url *url)
     return ok;
 }
 
+bool url_parse_https(struct arena *arena, struct str text, struct url *url)
+{
+    return url_parse(arena, text, url) && str_is(url->scheme, "https") && url->host.len;
+}
+
+bool url_is_browser_scheme(struct str scheme)
+{
+    return str_has_word(STR("about blob data file filesystem ftp http https intent javascript "
+                            "mailto vbscript view-source ws wss"),
+                        scheme);
+}
+
 bool url_is_bare(const struct url *url)
 {
     return !url->after_port.len || str_is(url->after_port, "/");

@@ -14,6 +14,10 @@ struct url {
 
 /* Refuses a relative reference, user information, a fragment, and a host that hides its name. */
 bool url_parse(struct arena *arena, struct str text, struct url *url);
+/* The same, and it must be https with a host. */
+bool url_parse_https(struct arena *arena, struct str text, struct url *url);
+/* Whether a browser acts on this scheme itself, so that it cannot be an app's own. */
+bool url_is_browser_scheme(struct str scheme);
 /* Whether the path is empty or "/", with no query. */
 bool url_is_bare(const struct url *url);
 /* Ignores the case of scheme and host, a default port, and "/" for an empty path. */

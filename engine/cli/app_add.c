@@ -1,23 +1,18 @@
+#include "base/file.h"
 #include "cli/commands.h"
 #include "oauth/jwks.h"
 #include "oauth/preregister.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static bool read_key_set(struct cli *cli, const char *path, struct str *text)
 {
     const size_t limit = 4 * JWKS_MAX_BYTES; /* room for its layout */
-    char *bytes = arena_alloc(cli->arena, limit);
-    FILE *file = fopen(path, "re");
-    *text = (struct str){bytes, file ? fread(bytes, 1, limit, file) : 0};
-    const char *problem = !file || ferror(file) ? strerror(errno) : NULL;
-    if (file) {
-        fclose(file);
-    }
-    if (problem || text->len == limit) {
-        command_fail(cli, "cannot read %s: %s", path, problem ? problem : "it is 64 KiB or more");
+    int error = file_read_small(cli->arena, path, limit, text);
+    if (error || text->len > limit) {
+        command_fail(cli, "cannot read %s: %s", path,
+                     error ? strerror(error) : "it is larger than 64 KiB");
         return false;
     }
     return true;

@@ -186,8 +186,7 @@ static const char *explain(const struct hop *hop, CURLcode code)
 static const char *send_hop(struct hop *hop, struct fetch_response *response, char **location)
 {
     struct url url;
-    if (!url_parse(hop->arena, str_from(hop->url), &url) || !str_is(url.scheme, "https") ||
-        !url.host.len) {
+    if (!url_parse_https(hop->arena, str_from(hop->url), &url)) {
         return "the URL must be https, with no user name and no fragment";
     }
     hop->host = url.host;

@@ -133,8 +133,7 @@ static const char *read_keys(struct arena *arena, const struct json *document,
     struct url url;
     metadata->jwks_uri = json_text(uri);
     return metadata->jwks_uri.len <= MAX_JWKS_URI_BYTES &&
-                   url_parse(arena, metadata->jwks_uri, &url) && str_is(url.scheme, "https") &&
-                   url.host.len
+                   url_parse_https(arena, metadata->jwks_uri, &url)
                ? NULL
                : "jwks_uri must be an https URL of at most 1024 bytes.";
 }

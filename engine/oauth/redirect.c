@@ -1,9 +1,5 @@
 #include "oauth/redirect.h"
 
-/* A browser acts on these itself, so no setting can make one an editor's. */
-#define BROWSER_SCHEMES                                                                            \
-    "about blob data file filesystem ftp http https javascript vbscript view-source ws wss"
-
 /* A scheme of an app's own may come with no host, as in com.example.app:/done (RFC 8252, 7.1). */
 static bool parse_without_host(struct arena *arena, struct str uri, struct url *url)
 {
@@ -19,7 +15,7 @@ enum redirect_kind redirect_classify(struct arena *arena, struct str uri, struct
     if (!url_parse(arena, uri, url) && !parse_without_host(arena, uri, url)) {
         return REDIRECT_REFUSED;
     }
-    if (!str_has_word(STR(BROWSER_SCHEMES), url->scheme)) {
+    if (!url_is_browser_scheme(url->scheme)) {
         return REDIRECT_EDITOR;
     }
     if (url->is_loopback && str_has_word(STR("http https"), url->scheme)) {
