@@ -62,6 +62,9 @@ typedef struct {
     ngx_http_mcp_location_t *console;
     ngx_array_t *documents; /* of ngx_keyval_t: a path and its metadata */
 
+    /* with client ID metadata documents on offer, and without */
+    ngx_str_t issuer_metadata[2];
+
     ngx_str_t *content;   /* a location that serves the site's own content */
     ngx_flag_t catch_all; /* the server has "location /" */
 } ngx_http_mcp_srv_conf_t;

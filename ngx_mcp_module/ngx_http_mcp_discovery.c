@@ -39,7 +39,7 @@ static const char ngx_http_mcp_issuer_metadata[] =
     "\"grant_types_supported\":[\"authorization_code\",\"refresh_token\","
     "\"urn:ietf:params:oauth:grant-type:device_code\"],"
     "\"code_challenge_methods_supported\":[\"S256\"],"
-    "\"client_id_metadata_document_supported\":true,"
+    "\"client_id_metadata_document_supported\":%s,"
     "\"token_endpoint_auth_methods_supported\":"
     "[\"none\"," NGX_HTTP_MCP_PROOFS "],"
     "\"token_endpoint_auth_signing_alg_values_supported\":"
@@ -84,6 +84,14 @@ ngx_http_mcp_discovery_handler(ngx_http_request_t *r)
 
     mscf = ngx_http_get_module_srv_conf(r, ngx_http_mcp_module);
     docs = mscf->documents->elts;
+
+    if (mscf->oauth
+        && str_is(ngx_http_mcp_str(r->uri), NGX_HTTP_MCP_ISSUER_PATH)) {
+        i = mscf->oauth->link->refuses_documents;
+
+        return ngx_http_mcp_reply(r, NGX_HTTP_OK,
+                                  ngx_http_mcp_str(mscf->issuer_metadata[i]));
+    }
 
     for (i = 0; i < mscf->documents->nelts; i++) {
         if (str_eq(ngx_http_mcp_str(r->uri), ngx_http_mcp_str(docs[i].key))) {
@@ -156,7 +164,7 @@ ngx_http_mcp_publish_resource(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
 ngx_int_t
 ngx_http_mcp_init_discovery(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf)
 {
-    ngx_str_t                 json, *prefix;
+    ngx_str_t                *prefix;
     ngx_uint_t                i;
     ngx_http_mcp_location_t **endpoints;
 
@@ -180,14 +188,16 @@ ngx_http_mcp_init_discovery(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf)
 
     prefix = &mscf->oauth->url;
 
-    if (ngx_http_mcp_format(cf->pool, &json, ngx_http_mcp_issuer_metadata,
-                            &mscf->issuer_url, prefix, prefix, prefix, prefix,
-                            prefix, prefix, prefix)
-        != NGX_OK)
-    {
-        return NGX_ERROR;
+    for (i = 0; i < COUNT_OF(mscf->issuer_metadata); i++) {
+        if (ngx_http_mcp_format(cf->pool, &mscf->issuer_metadata[i],
+                                ngx_http_mcp_issuer_metadata, &mscf->issuer_url,
+                                prefix, prefix, prefix, prefix, prefix, prefix,
+                                prefix, i ? "false" : "true")
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
     }
 
-    return ngx_http_mcp_publish(
-        mscf, (ngx_str_t) ngx_string(NGX_HTTP_MCP_ISSUER_PATH), json);
+    return NGX_OK;
 }

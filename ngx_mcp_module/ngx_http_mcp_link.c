@@ -186,6 +186,7 @@ ngx_http_mcp_link_dispatch(ngx_http_mcp_link_t *link, struct wire_frame *frame)
         link->lease.epoch = frame->lease.epoch;
         link->lease.counter = frame->lease.counter;
         link->lease.until = frame->lease.until_ms;
+        link->refuses_documents = frame->lease.refuses_documents;
 
         return ngx_http_mcp_link_acknowledge(link);
 

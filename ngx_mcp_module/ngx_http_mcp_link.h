@@ -63,8 +63,11 @@ typedef struct {
     ngx_event_t           retry;
 
     ngx_http_mcp_lease_t lease;
-    ngx_rbtree_t         lookups; /* those that a request may join */
-    ngx_rbtree_node_t    sentinel;
+
+    /* client ID metadata documents are off, as the engine last said */
+    ngx_flag_t        refuses_documents;
+    ngx_rbtree_t      lookups; /* those that a request may join */
+    ngx_rbtree_node_t sentinel;
 
     const char *complaint; /* the last one logged, until the link is up */
     time_t      complained;

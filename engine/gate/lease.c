@@ -27,6 +27,7 @@ static struct {
     int64_t until_ms;
     uint64_t acknowledged; /* as last sent */
     bool needs_epoch;
+    bool refuses_documents;
 
     bool is_renewing;
     bool renew_again;
@@ -38,7 +39,8 @@ static void renew(void);
 
 static void announce(uint64_t epoch, uint64_t since, uint64_t counter, struct str subjects)
 {
-    struct wire_lease news = {epoch, since, counter, (uint64_t)lease.until_ms, subjects};
+    struct wire_lease news = {
+        epoch, since, counter, (uint64_t)lease.until_ms, subjects, lease.refuses_documents};
     revoked_apply(&lease.revoked, &news);
     workers_announce(&news);
 }
@@ -69,6 +71,7 @@ static void on_news(void *context, enum db_failure failure, struct db_rows rows)
     }
     uint64_t counter = (uint64_t)db_get_int(rows, 0, 0);
     struct str subjects = db_get_text(rows, 0, 1);
+    lease.refuses_documents = db_get_bool(rows, 0, 2);
     if (lease.needs_epoch ||
         lease.revoked.counter + subjects.len / sizeof(struct uuid) != counter) {
         lease.needs_epoch = false;

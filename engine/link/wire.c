@@ -97,6 +97,7 @@ static void walk_lease(struct codec *c, struct wire_lease *lease)
     walk(c, lease->since);
     walk(c, lease->counter);
     walk(c, lease->until_ms);
+    walk_bool(c, &lease->refuses_documents);
     walk_str(c, &lease->subjects);
     c->failed |= lease->subjects.len % sizeof(struct uuid) != 0;
 }

@@ -69,8 +69,9 @@ struct wire_lease {
     uint64_t epoch; /* counters of two epochs do not compare */
     uint64_t since;
     uint64_t counter;
-    uint64_t until_ms;   /* on the worker's clock; 0 while the engine has no lease to give */
-    struct str subjects; /* packed UUIDs; the nil one stands for everything */
+    uint64_t until_ms;      /* on the worker's clock; 0 while the engine has no lease to give */
+    struct str subjects;    /* packed UUIDs; the nil one stands for everything */
+    bool refuses_documents; /* the setting, for the metadata that nginx serves */
 };
 
 struct wire_lookup {

@@ -30,7 +30,8 @@ void workers_announce(const struct wire_lease *lease)
     current = (struct wire_lease){.epoch = lease->epoch,
                                   .since = lease->counter,
                                   .counter = lease->counter,
-                                  .until_ms = lease->until_ms};
+                                  .until_ms = lease->until_ms,
+                                  .refuses_documents = lease->refuses_documents};
     struct link *link;
     LIST_FOREACH (link, &open_links, siblings) {
         if (link->has_acknowledged) {

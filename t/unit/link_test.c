@@ -57,8 +57,8 @@ static struct uuid subject(uint8_t number)
 
 static void revoke_subject(struct revoked *table, uint64_t epoch, uint64_t number, struct uuid id)
 {
-    revoked_apply(table,
-                  &(struct wire_lease){epoch, number - 1, number, 0, {(char *)&id, sizeof id}});
+    revoked_apply(
+        table, &(struct wire_lease){epoch, number - 1, number, 0, {(char *)&id, sizeof id}, false});
 }
 
 TEST(a_revocation_voids_older_answers_about_its_subject_alone)
