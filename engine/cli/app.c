@@ -1,7 +1,9 @@
 #include "accounts/app.h"
 
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "oauth/document.h"
 
 #include <stdlib.h>
 
@@ -166,28 +168,52 @@ const struct command app_destructive_command = {
     .run = run_destructive,
 };
 
-static int set_pinned(struct cli *cli, bool is_pinned, const char *done)
+static const char *read_document(struct cli *cli, const char *path, struct copy *copy)
 {
-    struct uuid app;
-    return begin(cli, &app) ? finish(cli, app, app_set_pinned(cli->db, app, is_pinned), done)
-                            : EXIT_FAILURE;
+    if (path) {
+        int error = file_read_small(cli->arena, path, DOCUMENT_MAX_BYTES, &copy->body);
+        return error ? arena_printf(cli->arena, "cannot read %s: %s", path, strerror(error)).ptr
+                     : NULL;
+    }
+    const char *problem = copy_fetch(cli->db, &cli->config.outbound, copy);
+    return problem
+               ? arena_printf(cli->arena, "cannot fetch it: %s; save it and use --file", problem)
+                     .ptr
+               : NULL;
 }
 
 static int run_pin(struct cli *cli)
 {
-    return set_pinned(cli, true, "Pinned");
+    struct uuid app;
+    struct copy copy = {.kind = COPY_DOCUMENT, .url = cli->operands[0]};
+    const char *path = command_option(cli, "file").ptr;
+    bool is_new = app_lookup(cli->db, copy.url, &app) && document_is_url(cli->arena, copy.url);
+    if (!path && !is_new) {
+        return begin(cli, &app) ? finish(cli, app, app_set_pinned(cli->db, app, true), "Pinned")
+                                : EXIT_FAILURE;
+    }
+    if (!command_check(cli, read_document(cli, path, &copy))) {
+        return EXIT_FAILURE;
+    }
+    command_begin(cli);
+    const char *problem = document_pin(cli->db, copy.url, copy.body, &app);
+    return finish(cli, app, problem, "Pinned");
 }
 
 const struct command app_pin_command = {
     .name = "app pin",
     .operands = {"APP"},
     .summary = "Keep an app's client document as it is now, and fetch it no more.",
+    .details = "If no app has that URL yet, it is added. Pinning does not approve it.\n",
+    .options = {{.name = "file", .value = "PATH", .help = "take the document from this file"}},
     .run = run_pin,
 };
 
 static int run_unpin(struct cli *cli)
 {
-    return set_pinned(cli, false, "Unpinned");
+    struct uuid app;
+    return begin(cli, &app) ? finish(cli, app, app_set_pinned(cli->db, app, false), "Unpinned")
+                            : EXIT_FAILURE;
 }
 
 const struct command app_unpin_command = {

@@ -56,10 +56,8 @@ static bool is_signed(struct arena *arena, const struct jwt *assertion, struct s
     return key_set.len && jwt_verify(arena, assertion, json_parse(arena, key_set, &error));
 }
 
-static void fetch_keys(struct web_call *call)
+static void renew_keys(struct web_call *call, struct copy *copy)
 {
-    struct copy *copy = call->carried;
-    web_continue(call, WEB_LANE_MAIN, call->route->handler);
     if (!copy_claim(call->db, copy)) {
         return;
     }
@@ -71,6 +69,21 @@ static void fetch_keys(struct web_call *call)
     } else {
         copy_keep(call->db, copy);
     }
+}
+
+/* Other requests use the old keys meanwhile. */
+static void fetch_stale_keys(struct web_call *call)
+{
+    renew_keys(call, call->carried);
+    web_continue(call, WEB_LANE_MAIN, call->route->handler);
+}
+
+/* Other requests may need the same new key, and the claim's lock makes them wait for it. */
+static void fetch_missing_key(struct web_call *call)
+{
+    db_begin(call->db);
+    fetch_stale_keys(call);
+    db_commit(call->db);
 }
 
 static bool take_turn(struct db *db, const struct throttle *throttle, struct str subject)
@@ -91,7 +104,7 @@ static bool check_published_keys(struct web_call *call, const struct app *app,
     if (!(*is_good && copy->is_fresh) && copy->may_fetch &&
         (!app->is_unused || take_turn(call->db, &unused_fetches, STR("")))) {
         call->carried = copy;
-        web_continue(call, WEB_LANE_OUTBOUND, fetch_keys);
+        web_continue(call, WEB_LANE_OUTBOUND, *is_good ? fetch_stale_keys : fetch_missing_key);
         return false;
     }
     if (!copy->body.ptr) {

@@ -1,5 +1,7 @@
 #include "oauth/document.h"
 
+#include "accounts/app.h"
+#include "accounts/event.h"
 #include "base/embed.h"
 #include "oauth/approval.h"
 #include "oauth/metadata.h"
@@ -23,8 +25,7 @@ static bool is_dot_segment(struct str segment)
 bool document_is_url(struct arena *arena, struct str client_id)
 {
     struct url url;
-    if (client_id.len > MAX_URL_BYTES || !url_parse(arena, client_id, &url) ||
-        !str_is(url.scheme, "https") || !url.host.len) {
+    if (client_id.len > MAX_URL_BYTES || !url_parse_https(arena, client_id, &url)) {
         return false;
     }
     struct str path = str_cut(&url.after_port, '?');
@@ -68,6 +69,12 @@ static const char *store(struct db *db, struct app *app, struct str text)
              db_bool(metadata.key_is_optional), db_bool(loses_approval));
     app_load(db, app->client_id, app);
     approval_review(db, &rules, app);
+    if (loses_approval) {
+        event_refusal(
+            db, &(struct event){
+                    "app.pending", .app = app->id,
+                    .detail = STR("its document added a redirect address that is not trusted")});
+    }
     return NULL;
 }
 
@@ -79,8 +86,8 @@ static const char *lock(struct db *db, struct str client_id, struct app *app)
     }
     db_query(db, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", db_text(client_id));
     db_query(db, "SELECT FROM apps WHERE client_id = $1 FOR NO KEY UPDATE", db_text(client_id));
-    return app_load(db, client_id, app) && !app->has_document ? "a pre-registered app has that id"
-                                                              : NULL;
+    app_load(db, client_id, app);
+    return NULL;
 }
 
 const char *document_fetch(struct db *db, const struct outbound_config *config, struct copy *copy)
@@ -104,38 +111,15 @@ const char *document_fetch(struct db *db, const struct outbound_config *config, 
     return problem;
 }
 
-const char *document_pin(struct db *db, struct str client_id, struct str text)
+const char *document_pin(struct db *db, struct str client_id, struct str text, struct uuid *id)
 {
-    struct app app;
+    struct app app = {0};
     const char *problem = lock(db, client_id, &app);
+    problem = problem ? problem : store(db, &app, text);
+    *id = app.id;
     if (problem) {
         return problem;
     }
-    if (app.is_revoked) {
-        return "the app is revoked: reinstate it first";
-    }
-    if (!text.ptr && !app.has_document) {
-        return "no app has that id yet: give its document";
-    }
-    problem = text.ptr ? store(db, &app, text) : NULL;
-    if (problem) {
-        return problem;
-    }
-    db_query(db,
-             "UPDATE apps SET is_pinned = true, status = 'approved', approved_by_rule = false "
-             "WHERE id = $1",
-             db_uuid(app.id));
     db_query(db, "DELETE FROM app_copies WHERE app_id = $1 AND kind = 'document'", db_uuid(app.id));
-    return NULL;
-}
-
-const char *document_unpin(struct db *db, struct str client_id)
-{
-    struct db_rows row = db_query(
-        db, "UPDATE apps SET is_pinned = false WHERE client_id = $1 AND is_pinned RETURNING id",
-        db_text(client_id));
-    if (!row.count) {
-        return "no pinned app has that id";
-    }
-    return NULL;
+    return app_set_pinned(db, app.id, true);
 }

@@ -13,9 +13,5 @@ bool document_is_url(struct arena *arena, struct str client_id);
 /* Blocks: not for the loop, nor a page's main lane. Adds the app, or brings it up to date. */
 const char *document_fetch(struct db *db, const struct outbound_config *config, struct copy *copy);
 
-/*
- * Approves the app as this text describes it, or with an absent text as it is stored, and stops
- * fetching its document. Call both inside a transaction.
- */
-const char *document_pin(struct db *db, struct str client_id, struct str text);
-const char *document_unpin(struct db *db, struct str client_id);
+/* Inside a transaction: adds or changes the app as this text describes it, and pins it. */
+const char *document_pin(struct db *db, struct str client_id, struct str text, struct uuid *id);
