@@ -70,7 +70,7 @@ $(BUILD)/engine.a: $(filter-out %/cli/main.o,$(ENGINE_OBJECTS))
 	@$(AR) qcs $@ $^
 
 $(UNIT_PROGRAMS): %: %.o $(BUILD)/engine.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) -lcmocka
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) -lcmocka -lssl
 
 # Black-box tests: `make blackbox`, or `make blackbox T='oauth ledger'`
 
