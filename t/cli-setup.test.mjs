@@ -36,7 +36,7 @@ async function fails(code, message, ...args) {
 
 test('every command explains itself without a settings file, and is in the manual', async () => {
     const none = { config: '/nonexistent' };
-    const manual = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8');
+    const manual = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8').replaceAll('\\|', '|');
     const overview = await stack.cli('--help', none);
     const names = [...overview.matchAll(/^ {2}(\w+(?: \w+)?) {2}/gm)].map((match) => match[1]);
     assert.ok(names.includes('init') && names.includes('token create'));
