@@ -114,6 +114,7 @@ describe('the pages in Chromium', () => {
         const client_name = `<img src=x onerror=alert(1)>"'{{email}}${'W'.repeat(40)}`;
         const host = `${'a'.repeat(60)}.app.example`;
         const web = await addApp(stack, { client_name, redirect_uris: [`https://${host}/cb`] });
+        await stack.cli('app', 'approve', web.client_id);
         const page = await consentPage(startFlow(stack, web));
         assert.equal(await page.locator('h1').innerText(), `Connect ${client_name}?`);
         assert.equal(await page.locator('footer strong').innerText(), host);

@@ -84,6 +84,7 @@ function authorizing() {
 
     test('a fault is no open redirect to a web address', async () => {
         const web = await addApp(stack, { redirect_uris: ['https://app.example/cb'] });
+        await stack.cli('app', 'approve', web.client_id);
         const page = await stack.http(startFlow(stack, web, { response_type: 'token' }).path);
         assert.deepEqual([page.status, page.headers.location], [400, undefined]);
         assert.match(page.text, /href="https:\/\/app.example\/cb\?error=unsupported_response_type/);
