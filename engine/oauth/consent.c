@@ -31,14 +31,17 @@ static uint32_t ticked_at_first(const struct consent_question *question)
 }
 
 static struct json *list_scopes(struct arena *arena, const struct consent_question *question,
-                                uint32_t offered)
+                                const struct offer *offer)
 {
     const char *error = NULL;
     struct json *wordings = json_parse(arena, EMBEDDED(oauth_consent_scopes_json), &error);
     struct json *list = json_new(arena, JSON_ARRAY);
     JSON_EACH (wording, wordings) {
         uint32_t scope = scopes_parse(json_text(json_get(wording, "scope")), NULL);
-        if (offered & scope) {
+        if (offer->scopes & scope) {
+            struct json *instead = offer->is_service ? json_get(wording, "service_text") : NULL;
+            json_put_text(arena, wording, "meaning",
+                          json_text(instead ? instead : json_get(wording, "text")));
             json_put_bool(arena, wording, "ticked", ticked_at_first(question) & scope);
             json_put_bool(arena, wording, "asked", question->asked & scope);
             json_push(list, json_share(arena, wording));
@@ -94,7 +97,8 @@ void consent_ask(struct web_call *call, const struct consent_question *question,
     json_put_text(arena, data, "resource", question->resource);
     put_app(arena, data, &offer.standing);
     put_receiver(arena, data, question);
-    json_put(data, "scopes", list_scopes(arena, question, offer.scopes));
+    json_put(data, "scopes", list_scopes(arena, question, &offer));
+    json_put_bool(arena, data, "is_service", offer.is_service);
     json_put_bool(arena, data, "may_use", offer.scopes & SCOPE_USE);
     json_put_bool(arena, data, "may_stay", offer.scopes & SCOPE_OFFLINE_ACCESS);
     json_put_text(arena, data, "life", days_text(arena, offer.standing.connection_days));

@@ -42,25 +42,31 @@ static const char *find_bar(struct web_call *call, const struct consent_question
     return standing->may_connect ? NULL : "This account does not have the right to connect apps.";
 }
 
-static uint32_t scopes_of_resource(const struct link_endpoint *here, struct str url)
+static struct wire_endpoint find_resource(const struct link_endpoint *here, struct str url)
 {
     const struct link_endpoint *endpoint = here->first;
     while (endpoint && !str_eq(endpoint->settings.url, url)) {
         endpoint = endpoint->next;
     }
-    if (endpoint && endpoint->settings.audit_mode) {
+    /* A connection may be older than nginx's configuration. */
+    return endpoint ? endpoint->settings : (struct wire_endpoint){.surface = WIRE_SURFACE_API};
+}
+
+static uint32_t usable_scopes(const struct wire_endpoint *resource)
+{
+    if (resource->audit_mode) {
         return READING_SCOPES;
     }
-    bool is_mcp = endpoint && endpoint->settings.surface == WIRE_SURFACE_MCP;
-    return is_mcp ? SCOPES_ALL & ~SCOPES_DESTRUCTIVE : SCOPES_ALL;
+    return resource->surface == WIRE_SURFACE_MCP ? SCOPES_ALL & ~SCOPES_DESTRUCTIVE : SCOPES_ALL;
 }
 
 bool offer_make(struct web_call *call, const struct consent_question *question,
                 struct str return_here, struct offer *offer)
 {
+    struct wire_endpoint resource = find_resource(call->request->endpoint, question->resource);
+    offer->is_service = resource.surface == WIRE_SURFACE_PROTECTED;
     offer->standing = standing_read(call->db, question->app, call->session.user);
-    offer->scopes = offer->standing.allowed_scopes & ~question->withheld &
-                    scopes_of_resource(call->request->endpoint, question->resource);
+    offer->scopes = offer->standing.allowed_scopes & ~question->withheld & usable_scopes(&resource);
     if (!offer->standing.owns_a_workspace) {
         offer->scopes &= ~(uint32_t)SCOPE_ADMIN;
     }

@@ -7,6 +7,7 @@
 struct offer {
     struct standing standing;
     uint32_t scopes;
+    bool is_service; /* the resource is a location under mcp_auth, and has no tools of ours */
 };
 
 /* If it returns false it has answered. `return_here` lets that page offer another account. */
