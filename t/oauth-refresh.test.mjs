@@ -107,6 +107,8 @@ function rotating() {
         }
         assert.deepEqual(refusal(await refresh(undefined)), [400, 'invalid_request']);
         assert.deepEqual(refusal(await oauth.refresh(stack, confidential, refresh_token)), INVALID);
+        const lost = await oauth.refresh(stack, { client_id: 'lost' }, refresh_token);
+        assert.deepEqual(refusal(lost), [401, 'invalid_client']);
         assert.deepEqual(await statuses(refresh_token), [401, 401]);
         await renew(refresh_token);
     });
@@ -355,6 +357,13 @@ describe('the life of a connection', () => {
     describe('revocation', revoking);
     describe('introspection', introspecting);
     describe('userinfo', identifying);
+
+    test('a page of any origin may call these endpoints', async () => {
+        for (const path of ['token', 'revoke', 'introspect', 'userinfo', 'device_authorization']) {
+            const { status, headers } = await stack.http(`/oauth/${path}`, { method: 'OPTIONS' });
+            assert.deepEqual([status, headers['access-control-allow-origin']], [204, '*'], path);
+        }
+    });
 
     test('the janitor forgets spent tokens, and their reuse is still noticed', async () => {
         const first = await connect();
