@@ -8,16 +8,26 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
+#include "accounts/scope.h"
 #include "ngx_http_mcp_link.h"
 
 
-#define NGX_HTTP_MCP_WELL_KNOWN "/.well-known/oauth-"
+#define NGX_HTTP_MCP_DEFAULT_ENGINE "unix:/run/ngx-mcp/engine.sock"
+#define NGX_HTTP_MCP_WELL_KNOWN     "/.well-known/oauth-"
 
 #define NGX_HTTP_MCP_HEADERS_TOO_LARGE 431
 
-/* A refusal that shares its status with another, and so has a code of its own.
- */
-#define NGX_HTTP_MCP_PAUSED 1403
+/* Refusals that share their status with another, and so have codes of their
+ * own. */
+enum {
+    NGX_HTTP_MCP_NO_TOKEN = 1000,
+    NGX_HTTP_MCP_PAUSED,
+    NGX_HTTP_MCP_NO_SCOPE,
+    NGX_HTTP_MCP_NO_WRITE_SCOPE,
+    NGX_HTTP_MCP_OUTSIDER,
+    NGX_HTTP_MCP_LOW_ROLE,
+    NGX_HTTP_MCP_AUDIT_MODE,
+};
 
 
 typedef enum {
@@ -25,11 +35,29 @@ typedef enum {
     NGX_HTTP_MCP_DISCOVERY,
     NGX_HTTP_MCP_OAUTH,
     NGX_HTTP_MCP_CONSOLE,
+    NGX_HTTP_MCP_API,
+    NGX_HTTP_MCP_GUARD,
 } ngx_http_mcp_role_e;
+
+/* Whose allowance a request is counted against. All but the first go by
+ * address. */
+typedef enum {
+    NGX_HTTP_MCP_GRANT,
+    NGX_HTTP_MCP_BAD_TOKEN,
+    NGX_HTTP_MCP_NEWCOMER, /* has no token, and is told where to get one */
+    NGX_HTTP_MCP_ANONYMOUS,
+    NGX_HTTP_MCP_VISITOR, /* of the pages */
+} ngx_http_mcp_payer_e;
+
+typedef struct {
+    uint64_t interval; /* in nanoseconds; 0 for no limit */
+    uint64_t burst;
+} ngx_http_mcp_rate_t;
 
 /* A location that one of our directives has claimed. */
 typedef struct {
     ngx_http_mcp_role_e role;
+    uint8_t             surface;
     ngx_str_t           directive;
     u_char             *file;
     ngx_uint_t          line;
@@ -37,18 +65,25 @@ typedef struct {
 
     ngx_str_t path; /* as in r->uri */
     ngx_str_t url;
+    void     *regex; /* an ngx_http_regex_t, if each path is a resource */
     off_t     body_limit;
+
+    uint32_t  scopes; /* those that "mcp_auth" names, or 0 */
+    ngx_str_t scope;  /* what a client should ask for */
 
     ngx_http_mcp_link_t *link;
     uint32_t             id; /* on the link */
 
-    ngx_str_t no_token; /* the two values of WWW-Authenticate */
+    ngx_str_t metadata; /* its URL */
+    ngx_str_t no_token; /* two values of WWW-Authenticate */
     ngx_str_t bad_token;
 } ngx_http_mcp_location_t;
 
 typedef struct {
-    size_t      cache_size;
-    ngx_array_t links; /* of ngx_http_mcp_link_t * */
+    size_t          cache_size;
+    ngx_array_t     links; /* of ngx_http_mcp_link_t * */
+    ngx_shm_zone_t *limits;
+    ngx_flag_t      guarded; /* some location has "mcp_auth" */
 } ngx_http_mcp_main_conf_t;
 
 typedef struct {
@@ -71,6 +106,7 @@ typedef struct {
 
 typedef struct {
     ngx_http_mcp_location_t *location;
+    ngx_http_mcp_location_t *guard; /* nested locations inherit it */
     off_t                    client_max_body_size; /* as nginx merged it */
 
     ngx_addr_t  *engine;
@@ -78,6 +114,11 @@ typedef struct {
     ngx_str_t    deny_tools;
     ngx_flag_t   audit_mode;
     ngx_array_t *origins; /* of ngx_str_t */
+    ngx_flag_t   step_up;
+    ngx_flag_t   anonymous;
+
+    ngx_http_complex_value_t  *workspace;
+    const ngx_http_mcp_rate_t *rate;
 } ngx_http_mcp_loc_conf_t;
 
 typedef struct ngx_http_mcp_stream_s ngx_http_mcp_stream_t;
@@ -89,8 +130,11 @@ typedef ngx_int_t (*ngx_http_mcp_resume_pt)(ngx_http_request_t *r,
 typedef struct {
     ngx_http_request_t      *request;
     ngx_http_mcp_location_t *location;
+    ngx_str_t                url; /* the resource */
+    ngx_str_t                token;
+    ngx_str_t                workspace;
 
-    u_char                 digest[WIRE_DIGEST_SIZE];
+    ngx_http_mcp_resume_pt admitted;
     struct wire_principal  principal; /* zero unless the token is accepted */
     ngx_queue_t            waiting;   /* among the waiters of a look-up */
     ngx_http_mcp_resume_pt resume;    /* NULL unless it is waiting */
@@ -103,13 +147,29 @@ typedef struct {
     struct str tool;
 
     unsigned late_body:1;
+    unsigned counted:1;     /* against a rate limit */
+    unsigned left_phases:1; /* to wait, under "mcp_auth" */
+    unsigned passed:1;      /* "mcp_auth" */
 } ngx_http_mcp_ctx_t;
 
 
 extern ngx_module_t ngx_http_mcp_module;
 
+extern ngx_command_t             ngx_http_mcp_commands[];
+extern const ngx_http_mcp_rate_t ngx_http_mcp_default_rate;
+
+
+/* ngx_http_mcp_directives.c */
+ngx_int_t ngx_http_mcp_append_names(ngx_pool_t *pool, ngx_str_t *list,
+                                    ngx_str_t *more);
+char     *ngx_http_mcp_parse_engine(ngx_conf_t *cf, ngx_str_t text,
+                                    ngx_addr_t **addr);
 
 /* ngx_http_mcp_location.c */
+ngx_int_t ngx_http_mcp_fault(ngx_conf_t *cf, ngx_http_mcp_location_t *loc,
+                             const char *fmt, ...);
+ngx_http_mcp_location_t *ngx_http_mcp_create_location(ngx_conf_t    *cf,
+                                                      ngx_command_t *cmd);
 char     *ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd,
                                       void *conf);
 ngx_int_t ngx_http_mcp_merge_location(ngx_conf_t              *cf,
@@ -118,8 +178,19 @@ ngx_int_t ngx_http_mcp_merge_location(ngx_conf_t              *cf,
 ngx_int_t ngx_http_mcp_check_server(ngx_conf_t               *cf,
                                     ngx_http_core_srv_conf_t *cscf);
 
+/* ngx_http_mcp_resource.c */
+ngx_int_t ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf,
+                                ngx_http_mcp_location_t *loc);
+ngx_int_t ngx_http_mcp_match_resource(ngx_pool_t              *pool,
+                                      ngx_http_mcp_location_t *loc,
+                                      ngx_str_t path, ngx_str_t *url);
+ngx_int_t ngx_http_mcp_check_default_resource(ngx_conf_t              *cf,
+                                              ngx_http_mcp_location_t *loc,
+                                              ngx_str_t               *url);
+
 /* ngx_http_mcp_content.c */
-void ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf);
+void ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf,
+                               ngx_flag_t guarded);
 ngx_str_t *ngx_http_mcp_site_content(ngx_conf_t               *cf,
                                      ngx_http_core_srv_conf_t *cscf);
 
@@ -128,6 +199,7 @@ char     *ngx_http_mcp_parse_origin(ngx_conf_t *cf, ngx_str_t *text,
                                     ngx_str_t *origin, ngx_flag_t secure);
 char     *ngx_http_mcp_parse_resource(ngx_conf_t *cf, ngx_str_t text,
                                       ngx_str_t *url);
+size_t    ngx_http_mcp_unescape(u_char *dst, u_char *src, size_t len);
 ngx_int_t ngx_http_mcp_join_url(ngx_pool_t *pool, ngx_str_t *url,
                                 ngx_str_t *origin, ngx_str_t *path);
 ngx_int_t ngx_http_mcp_format(ngx_pool_t *pool, ngx_str_t *out, const char *fmt,
@@ -137,10 +209,33 @@ ngx_int_t ngx_http_mcp_format(ngx_pool_t *pool, ngx_str_t *out, const char *fmt,
 ngx_int_t ngx_http_mcp_init_discovery(ngx_conf_t              *cf,
                                       ngx_http_mcp_srv_conf_t *mscf);
 ngx_int_t ngx_http_mcp_discovery_handler(ngx_http_request_t *r);
+ngx_int_t ngx_http_mcp_write_challenges(ngx_pool_t              *pool,
+                                        ngx_http_mcp_srv_conf_t *mscf,
+                                        ngx_http_mcp_location_t *loc);
 
 /* ngx_http_mcp_handler.c */
 ngx_int_t ngx_http_mcp_endpoint_handler(ngx_http_request_t *r);
+ngx_int_t ngx_http_mcp_api_handler(ngx_http_request_t *r);
 ngx_int_t ngx_http_mcp_page_handler(ngx_http_request_t *r);
+
+/* ngx_http_mcp_admit.c */
+ngx_http_mcp_ctx_t *ngx_http_mcp_create_ctx(ngx_http_request_t *r);
+ngx_http_mcp_ctx_t *ngx_http_mcp_recover_ctx(ngx_http_request_t *r);
+ngx_int_t           ngx_http_mcp_hold(ngx_http_request_t *r);
+ngx_int_t           ngx_http_mcp_admit(ngx_http_mcp_ctx_t    *ctx,
+                                       ngx_http_mcp_resume_pt admitted);
+ngx_int_t           ngx_http_mcp_ask_for_token(ngx_http_request_t *r);
+
+/* ngx_http_mcp_guard.c */
+char     *ngx_http_mcp_set_auth(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+ngx_int_t ngx_http_mcp_guard_handler(ngx_http_request_t *r);
+
+/* ngx_http_mcp_limit.c */
+char           *ngx_http_mcp_set_rate_limit(ngx_conf_t *cf, ngx_command_t *cmd,
+                                            void *conf);
+ngx_shm_zone_t *ngx_http_mcp_limit_create(ngx_conf_t *cf);
+ngx_int_t ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer);
+void      ngx_http_mcp_limit_charge(ngx_http_mcp_ctx_t *ctx, ngx_uint_t calls);
 
 /* ngx_http_mcp_cors.c */
 ngx_int_t ngx_http_mcp_allow_origin(ngx_http_request_t *r);
@@ -148,11 +243,14 @@ ngx_int_t ngx_http_mcp_preflight(ngx_http_request_t *r, struct str methods);
 
 /* ngx_http_mcp_auth.c */
 ngx_int_t ngx_http_mcp_bearer(ngx_http_request_t *r, ngx_str_t *token);
-ngx_int_t ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t *ctx, ngx_str_t *token,
+ngx_int_t ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t    *ctx,
                                     ngx_http_mcp_resume_pt resume);
+ngx_int_t ngx_http_mcp_find_role(ngx_http_mcp_ctx_t    *ctx,
+                                 ngx_http_mcp_resume_pt resume);
 
 /* ngx_http_mcp_forward.c */
-ngx_int_t ngx_http_mcp_forward(ngx_http_mcp_ctx_t *ctx);
+struct str ngx_http_mcp_address(ngx_http_request_t *r);
+ngx_int_t  ngx_http_mcp_forward(ngx_http_mcp_ctx_t *ctx);
 
 /* ngx_http_mcp_stream.c */
 ngx_int_t ngx_http_mcp_stream_start(ngx_http_mcp_ctx_t *ctx, struct str first);
@@ -169,7 +267,6 @@ ngx_int_t ngx_http_mcp_reply(ngx_http_request_t *r, ngx_uint_t status,
                              struct str json);
 ngx_int_t ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t status);
 ngx_int_t ngx_http_mcp_refuse_method(ngx_http_request_t *r, struct str allowed);
-ngx_int_t ngx_http_mcp_challenge(ngx_http_request_t *r, ngx_flag_t presented);
 void      ngx_http_mcp_init_filter(void);
 
 /* ngx_http_mcp_variables.c */
@@ -209,7 +306,7 @@ ngx_http_mcp_location(ngx_http_request_t *r)
 
     mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
 
-    return mlcf->location;
+    return mlcf->location ? mlcf->location : mlcf->guard;
 }
 
 

@@ -1,4 +1,7 @@
-/* Finds out whose token a request bears: from the cache, or from the engine. */
+/*
+ * Finds out whose token a request bears, and its role in a workspace: from the
+ * cache, or from the engine.
+ */
 
 #include "ngx_http_mcp.h"
 
@@ -10,15 +13,27 @@
 #define NGX_HTTP_MCP_TOKEN_LEN 96
 
 
+typedef ngx_int_t (*ngx_http_mcp_judge_pt)(ngx_http_mcp_ctx_t    *ctx,
+                                           struct wire_principal *answer);
+
 typedef struct {
-    ngx_str_node_t       sn;
-    u_char               digest[WIRE_DIGEST_SIZE];
-    ngx_http_mcp_call_t  call;
-    ngx_http_mcp_link_t *link;
-    ngx_http_mcp_lease_t lease; /* as it was when the LOOKUP was sent */
-    uint64_t             sent;
-    ngx_queue_t          waiters;
-    ngx_flag_t           joinable; /* it is in the link's tree */
+    u_char                 digest[WIRE_DIGEST_SIZE]; /* its key in the cache */
+    struct wire_frame     *frame;
+    ngx_http_mcp_judge_pt  judge;
+    ngx_http_mcp_resume_pt resume;
+    ngx_str_t             *token; /* if that is what is asked about */
+} ngx_http_mcp_question_t;
+
+typedef struct {
+    ngx_str_node_t        sn;
+    u_char                digest[WIRE_DIGEST_SIZE];
+    ngx_http_mcp_judge_pt judge;
+    ngx_http_mcp_call_t   call;
+    ngx_http_mcp_link_t  *link;
+    ngx_http_mcp_lease_t  lease; /* as it was when the LOOKUP was sent */
+    uint64_t              sent;
+    ngx_queue_t           waiters;
+    ngx_flag_t            joinable; /* it is in the link's tree */
 } ngx_http_mcp_lookup_t;
 
 
@@ -66,9 +81,10 @@ ngx_http_mcp_well_formed(ngx_str_t *token)
 
 
 static ngx_int_t
-ngx_http_mcp_judge(ngx_http_mcp_ctx_t *ctx, struct wire_principal *principal)
+ngx_http_mcp_judge_token(ngx_http_mcp_ctx_t    *ctx,
+                         struct wire_principal *principal)
 {
-    ngx_str_t *url = &ctx->location->url;
+    ngx_str_t *url = &ctx->url;
 
     if (principal->verdict == WIRE_TOKEN_BAD) {
         return NGX_HTTP_UNAUTHORIZED;
@@ -78,7 +94,9 @@ ngx_http_mcp_judge(ngx_http_mcp_ctx_t *ctx, struct wire_principal *principal)
         return NGX_HTTP_SERVICE_UNAVAILABLE;
     }
 
-    if (!str_eq(principal->resource, ngx_http_mcp_str(*url))) {
+    if (!wire_is_audience(ctx->location->surface, ngx_http_mcp_str(*url),
+                          principal->resource))
+    {
         ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, 0,
                       "mcp: the token's audience is \"%*s\", not \"%V\"",
                       principal->resource.len, principal->resource.ptr, url);
@@ -91,8 +109,19 @@ ngx_http_mcp_judge(ngx_http_mcp_ctx_t *ctx, struct wire_principal *principal)
 }
 
 
+static ngx_int_t
+ngx_http_mcp_judge_role(ngx_http_mcp_ctx_t *ctx, struct wire_principal *answer)
+{
+    ctx->principal.authority.best_role = answer->authority.best_role;
+
+    return answer->verdict == WIRE_TOKEN_GOOD ? NGX_OK
+                                              : NGX_HTTP_SERVICE_UNAVAILABLE;
+}
+
+
 static void
-ngx_http_mcp_wake(ngx_http_mcp_ctx_t *ctx, struct wire_principal principal)
+ngx_http_mcp_wake(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_judge_pt judge,
+                  struct wire_principal principal)
 {
     ngx_int_t              rc;
     ngx_http_request_t    *r = ctx->request;
@@ -111,7 +140,7 @@ ngx_http_mcp_wake(ngx_http_mcp_ctx_t *ctx, struct wire_principal principal)
         rc = NGX_ERROR;
 
     } else {
-        rc = ngx_http_mcp_judge(ctx, &principal);
+        rc = judge(ctx, &principal);
     }
 
     ngx_http_finalize_request(r, resume(r, rc));
@@ -162,7 +191,7 @@ ngx_http_mcp_lookup_handler(ngx_http_mcp_call_t *call, struct wire_frame *frame)
         ngx_queue_remove(q);
 
         ngx_http_mcp_wake(ngx_queue_data(q, ngx_http_mcp_ctx_t, waiting),
-                          principal);
+                          lookup->judge, principal);
     }
 
     ngx_free(lookup);
@@ -181,20 +210,20 @@ ngx_http_mcp_lookup_key(u_char *digest)
 
 
 static ngx_http_mcp_lookup_t *
-ngx_http_mcp_lookup_send(ngx_http_mcp_ctx_t *ctx, uint64_t now)
+ngx_http_mcp_lookup_send(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q,
+                         uint64_t now)
 {
     ngx_http_mcp_lookup_t *lookup;
     ngx_http_mcp_link_t   *link = ctx->location->link;
-    struct wire_frame      frame = { .type = WIRE_LOOKUP };
 
     lookup = ngx_calloc(sizeof(*lookup), ctx->request->connection->log);
     if (lookup == NULL) {
         return NULL;
     }
 
-    ngx_memcpy(lookup->digest, ctx->digest, WIRE_DIGEST_SIZE);
-    ngx_memcpy(frame.lookup.digest, ctx->digest, WIRE_DIGEST_SIZE);
+    ngx_memcpy(lookup->digest, q->digest, WIRE_DIGEST_SIZE);
 
+    lookup->judge = q->judge;
     lookup->call.handler = ngx_http_mcp_lookup_handler;
     lookup->call.data = lookup;
     lookup->link = link;
@@ -202,7 +231,7 @@ ngx_http_mcp_lookup_send(ngx_http_mcp_ctx_t *ctx, uint64_t now)
     lookup->sent = now;
     ngx_queue_init(&lookup->waiters);
 
-    if (ngx_http_mcp_link_call(link, &lookup->call, &frame) == NULL) {
+    if (ngx_http_mcp_link_call(link, &lookup->call, q->frame) == NULL) {
         ngx_free(lookup);
         return NULL;
     }
@@ -271,52 +300,99 @@ ngx_http_mcp_set_cache_status(ngx_http_mcp_ctx_t *ctx, struct str status)
 }
 
 
-/*
- * Returns NGX_OK with ctx->principal set, 401, 503 or NGX_ERROR. Or NGX_AGAIN:
- * the caller holds the request, and resume() is given one of those later.
- */
-ngx_int_t
-ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t *ctx, ngx_str_t *token,
-                          ngx_http_mcp_resume_pt resume)
+static ngx_int_t
+ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
 {
-    uint64_t               now;
+    uint64_t               now = ngx_http_mcp_clock();
     ngx_int_t              rc;
-    SHA256_CTX             sha;
-    struct wire_principal  principal = { 0 };
+    struct wire_principal  answer = { 0 };
     ngx_http_mcp_lookup_t *lookup;
     ngx_http_mcp_link_t   *link = ctx->location->link;
-
-    ctx->principal = principal;
-
-    SHA256_Init(&sha);
-    SHA256_Update(&sha, token->data, token->len);
-    SHA256_Final(ctx->digest, &sha);
-
-    now = ngx_http_mcp_clock();
 
     if (now >= link->lease.until) {
         /* even a malformed token is asked about: an outage never gives 401 */
         ngx_http_mcp_set_cache_status(ctx, STR("BYPASS"));
-        return ngx_http_mcp_wait(ctx, ngx_http_mcp_lookup_send(ctx, now),
-                                 resume);
+        return ngx_http_mcp_wait(ctx, ngx_http_mcp_lookup_send(ctx, q, now),
+                                 q->resume);
     }
 
-    rc = ngx_http_mcp_cache_get(link->cache, &link->lease, now, ctx->digest,
-                                &principal, ctx->request->pool);
+    rc = ngx_http_mcp_cache_get(link->cache, &link->lease, now, q->digest,
+                                &answer, ctx->request->pool);
 
     if (rc != NGX_DECLINED) {
         ngx_http_mcp_set_cache_status(ctx, STR("HIT"));
-        return rc == NGX_OK ? ngx_http_mcp_judge(ctx, &principal) : rc;
+        return rc == NGX_OK ? q->judge(ctx, &answer) : rc;
     }
 
-    if (!ngx_http_mcp_well_formed(token)) {
+    if (q->token && !ngx_http_mcp_well_formed(q->token)) {
         return NGX_HTTP_UNAUTHORIZED;
     }
 
-    lookup = ngx_http_mcp_lookup_join(link, ctx->digest);
+    lookup = ngx_http_mcp_lookup_join(link, q->digest);
 
     ngx_http_mcp_set_cache_status(ctx, lookup ? STR("SHARED") : STR("MISS"));
 
     return ngx_http_mcp_wait(
-        ctx, lookup ? lookup : ngx_http_mcp_lookup_send(ctx, now), resume);
+        ctx, lookup ? lookup : ngx_http_mcp_lookup_send(ctx, q, now),
+        q->resume);
+}
+
+
+/*
+ * Returns NGX_OK with ctx->principal set, or a refusal. Or NGX_AGAIN: the
+ * caller holds the request, and resume() is given one of those later.
+ */
+ngx_int_t
+ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t    *ctx,
+                          ngx_http_mcp_resume_pt resume)
+{
+    SHA256_CTX        sha;
+    struct wire_frame frame;
+
+    ngx_http_mcp_question_t q = {
+        .frame = &frame,
+        .judge = ngx_http_mcp_judge_token,
+        .resume = resume,
+        .token = &ctx->token,
+    };
+
+    ngx_memzero(&ctx->principal, sizeof(ctx->principal));
+
+    SHA256_Init(&sha);
+    SHA256_Update(&sha, ctx->token.data, ctx->token.len);
+    SHA256_Final(q.digest, &sha);
+
+    frame.type = WIRE_LOOKUP;
+    ngx_memcpy(frame.lookup.digest, q.digest, WIRE_DIGEST_SIZE);
+
+    return ngx_http_mcp_ask(ctx, &q);
+}
+
+
+/* The same, to put the role in ctx->workspace in the place of the best one. */
+ngx_int_t
+ngx_http_mcp_find_role(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_resume_pt resume)
+{
+    SHA256_CTX        sha;
+    struct wire_frame frame;
+
+    ngx_http_mcp_question_t q = {
+        .frame = &frame,
+        .judge = ngx_http_mcp_judge_role,
+        .resume = resume,
+    };
+
+    frame.type = WIRE_ACCESS;
+    frame.access.authority = ctx->principal.authority;
+    frame.access.workspace = ngx_http_mcp_str(ctx->workspace);
+
+    /* no header holds a NUL, so no token has this digest */
+
+    SHA256_Init(&sha);
+    SHA256_Update(&sha, "", 1);
+    SHA256_Update(&sha, &frame.access.authority.grant, sizeof(struct uuid));
+    SHA256_Update(&sha, ctx->workspace.data, ctx->workspace.len);
+    SHA256_Final(q.digest, &sha);
+
+    return ngx_http_mcp_ask(ctx, &q);
 }

@@ -29,6 +29,7 @@ struct ngx_http_mcp_entry_s {
     uint64_t              counter;
     uint64_t              expires;
     struct wire_authority authority;
+    struct uuid           workspace;
     uint16_t              lengths[NGX_HTTP_MCP_STRINGS];
     uint8_t               verdict;
     ngx_http_mcp_cell_t  *text; /* the strings, end to end */
@@ -207,7 +208,9 @@ ngx_http_mcp_cache_get_locked(ngx_http_mcp_shctx_t *sh, uint64_t now,
 
     if (now >= entry->expires
         || !revoked_spares_authority(&sh->revoked, entry->epoch, entry->counter,
-                                     &entry->authority))
+                                     &entry->authority)
+        || !revoked_spares(&sh->revoked, entry->epoch, entry->counter,
+                           entry->workspace))
     {
         ngx_http_mcp_cache_delete_locked(sh, entry);
         return NGX_DECLINED;
@@ -293,6 +296,7 @@ ngx_http_mcp_cache_put(ngx_http_mcp_cache_t *cache, u_char *digest,
         .counter = principal->counter,
         .expires = expires,
         .authority = principal->authority,
+        .workspace = principal->workspace,
         .verdict = principal->verdict,
     };
 

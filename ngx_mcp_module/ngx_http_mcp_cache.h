@@ -1,4 +1,5 @@
-/* What an engine has said about tokens, in memory that all workers share. */
+/* What an engine has said about tokens and roles, in memory that all workers
+ * share. */
 
 #ifndef NGX_HTTP_MCP_CACHE_H
 #define NGX_HTTP_MCP_CACHE_H

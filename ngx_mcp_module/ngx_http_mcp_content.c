@@ -45,7 +45,8 @@ ngx_http_mcp_only_returns(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
 
 /* Is given each location that is not ours. */
 void
-ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
+ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf,
+                          ngx_flag_t guarded)
 {
     ngx_http_mcp_srv_conf_t *mscf;
 
@@ -55,7 +56,9 @@ ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
         mscf->catch_all = 1;
     }
 
-    if (mscf->content == NULL
+    /* a browser cannot open a page that needs a bearer token */
+
+    if (mscf->content == NULL && !guarded
         && ngx_strstr(clcf->name.data, "/acme-challenge") == NULL
         && !ngx_http_mcp_only_returns(cf, clcf))
     {

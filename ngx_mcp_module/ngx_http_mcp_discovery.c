@@ -1,7 +1,7 @@
 /*
  * What a client reads to find out where to sign in: the challenges, and the
- * metadata of RFC 9728 and RFC 8414. All are written at configuration time,
- * from URLs that hold nothing that needs quoting.
+ * metadata of RFC 9728 and RFC 8414. All are written from URLs
+ * that hold nothing that needs quoting.
  */
 
 #include "ngx_http_mcp.h"
@@ -10,7 +10,7 @@
 #define NGX_HTTP_MCP_RESOURCE_PATH NGX_HTTP_MCP_WELL_KNOWN "protected-resource"
 #define NGX_HTTP_MCP_ISSUER_PATH   NGX_HTTP_MCP_WELL_KNOWN "authorization-server"
 
-#define NGX_HTTP_MCP_CHALLENGE "resource_metadata=\"%V\", scope=\"mcp:read\""
+#define NGX_HTTP_MCP_CHALLENGE "resource_metadata=\"%V\", scope=\"%V\""
 
 #define NGX_HTTP_MCP_PROOFS                                                    \
     "\"client_secret_basic\",\"client_secret_post\",\"private_key_jwt\""
@@ -20,7 +20,7 @@
 static const char ngx_http_mcp_resource_metadata[] =
     "{\"resource\":\"%V\","
     "\"authorization_servers\":[\"%V\"],"
-    "\"scopes_supported\":[\"mcp:read\"],"
+    "\"scopes_supported\":[\"%V\"],"
     "\"bearer_methods_supported\":[\"header\"]}";
 
 static const char ngx_http_mcp_issuer_metadata[] =
@@ -53,6 +53,69 @@ static const char ngx_http_mcp_issuer_metadata[] =
     "\"introspection_endpoint_auth_signing_alg_values_supported\":"
     "[" NGX_HTTP_MCP_ALGORITHMS "],"
     "\"authorization_response_iss_parameter_supported\":true}";
+
+
+static ngx_int_t
+ngx_http_mcp_describe_resource(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
+                               ngx_str_t *url, ngx_str_t *scope,
+                               ngx_str_t *json)
+{
+    size_t    i;
+    u_char   *p;
+    ngx_str_t names;
+
+    names.data = p = ngx_pnalloc(pool, 3 * scope->len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = 0; i < scope->len; i++) {
+        p = (scope->data[i] == ' ') ? ngx_cpymem(p, "\",\"", 3)
+                                    : ngx_cpymem(p, &scope->data[i], 1);
+    }
+
+    names.len = p - names.data;
+
+    return ngx_http_mcp_format(pool, json, ngx_http_mcp_resource_metadata, url,
+                               &mscf->issuer_url, &names);
+}
+
+
+/* The resources of regex locations are too many to describe beforehand. */
+static ngx_int_t
+ngx_http_mcp_discover_matched(ngx_http_request_t      *r,
+                              ngx_http_mcp_srv_conf_t *mscf)
+{
+    ngx_str_t                url, json;
+    ngx_uint_t               i;
+    struct str               path = ngx_http_mcp_str(r->uri);
+    ngx_http_mcp_location_t *loc;
+
+    if (!str_starts(path, NGX_HTTP_MCP_RESOURCE_PATH)) {
+        return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
+    }
+
+    path = str_skip(path, sizeof(NGX_HTTP_MCP_RESOURCE_PATH) - 1);
+
+    for (i = 0; mscf->endpoints && i < mscf->endpoints->nelts; i++) {
+        loc = ((ngx_http_mcp_location_t **) mscf->endpoints->elts)[i];
+
+        if (loc->regex
+            && ngx_http_mcp_match_resource(r->pool, loc,
+                                           ngx_http_mcp_ngx_str(path), &url)
+                   == NGX_OK)
+        {
+            return ngx_http_mcp_describe_resource(r->pool, mscf, &url,
+                                                  &loc->scope, &json)
+                           == NGX_OK
+                       ? ngx_http_mcp_reply(r, NGX_HTTP_OK,
+                                            ngx_http_mcp_str(json))
+                       : NGX_ERROR;
+        }
+    }
+
+    return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
+}
 
 
 ngx_int_t
@@ -100,7 +163,7 @@ ngx_http_mcp_discovery_handler(ngx_http_request_t *r)
         }
     }
 
-    return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
+    return ngx_http_mcp_discover_matched(r, mscf);
 }
 
 
@@ -123,28 +186,51 @@ ngx_http_mcp_publish(ngx_http_mcp_srv_conf_t *mscf, ngx_str_t path,
 
 
 static ngx_int_t
+ngx_http_mcp_metadata_path(ngx_pool_t *pool, ngx_http_mcp_location_t *loc,
+                           ngx_str_t *path)
+{
+    /* the path of "location = /" is empty in its URL */
+    return ngx_http_mcp_format(pool, path, NGX_HTTP_MCP_RESOURCE_PATH "%*s",
+                               loc->path.len > 1 ? loc->path.len : 0,
+                               loc->path.data);
+}
+
+
+ngx_int_t
+ngx_http_mcp_write_challenges(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
+                              ngx_http_mcp_location_t *loc)
+{
+    ngx_str_t path;
+
+    if (ngx_http_mcp_metadata_path(pool, loc, &path) != NGX_OK
+        || ngx_http_mcp_join_url(pool, &loc->metadata, &mscf->public_url, &path)
+               != NGX_OK
+        || ngx_http_mcp_format(pool, &loc->no_token,
+                               "Bearer " NGX_HTTP_MCP_CHALLENGE, &loc->metadata,
+                               &loc->scope)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_mcp_format(
+        pool, &loc->bad_token,
+        "Bearer error=\"invalid_token\", " NGX_HTTP_MCP_CHALLENGE,
+        &loc->metadata, &loc->scope);
+}
+
+
+static ngx_int_t
 ngx_http_mcp_publish_resource(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
                               ngx_http_mcp_location_t *loc)
 {
-    ngx_str_t path, url, json;
+    ngx_str_t path, json;
     ngx_str_t root = ngx_string(NGX_HTTP_MCP_RESOURCE_PATH);
 
-    /* the path of "location = /" is empty in its URL */
-    int suffix = loc->path.len > 1;
-
-    if (ngx_http_mcp_format(pool, &path, "%V%*s", &root,
-                            suffix ? loc->path.len : 0, loc->path.data)
-            != NGX_OK
-        || ngx_http_mcp_join_url(pool, &url, &mscf->public_url, &path) != NGX_OK
-        || ngx_http_mcp_format(pool, &loc->no_token,
-                               "Bearer " NGX_HTTP_MCP_CHALLENGE, &url)
-               != NGX_OK
-        || ngx_http_mcp_format(
-               pool, &loc->bad_token,
-               "Bearer error=\"invalid_token\", " NGX_HTTP_MCP_CHALLENGE, &url)
-               != NGX_OK
-        || ngx_http_mcp_format(pool, &json, ngx_http_mcp_resource_metadata,
-                               &loc->url, &mscf->issuer_url)
+    if (ngx_http_mcp_write_challenges(pool, mscf, loc) != NGX_OK
+        || ngx_http_mcp_metadata_path(pool, loc, &path) != NGX_OK
+        || ngx_http_mcp_describe_resource(pool, mscf, &loc->url, &loc->scope,
+                                          &json)
                != NGX_OK
         || ngx_http_mcp_publish(mscf, path, json) != NGX_OK)
     {
@@ -153,7 +239,7 @@ ngx_http_mcp_publish_resource(ngx_pool_t *pool, ngx_http_mcp_srv_conf_t *mscf,
 
     /* some clients try the root form first; with two resources it is a guess */
 
-    if (suffix && mscf->endpoints->nelts == 1) {
+    if (loc->path.len > 1 && mscf->endpoints->nelts == 1) {
         return ngx_http_mcp_publish(mscf, root, json);
     }
 
@@ -176,8 +262,10 @@ ngx_http_mcp_init_discovery(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf)
     for (i = 0; mscf->endpoints && i < mscf->endpoints->nelts; i++) {
         endpoints = mscf->endpoints->elts;
 
-        if (ngx_http_mcp_publish_resource(cf->pool, mscf, endpoints[i])
-            != NGX_OK) {
+        if (endpoints[i]->regex == NULL
+            && ngx_http_mcp_publish_resource(cf->pool, mscf, endpoints[i])
+                   != NGX_OK)
+        {
             return NGX_ERROR;
         }
     }

@@ -4,13 +4,13 @@
 
 
 static ngx_flag_t
-ngx_http_mcp_forwards_header(ngx_http_mcp_role_e role, struct str name)
+ngx_http_mcp_forwards_header(uint8_t surface, struct str name)
 {
     if (str_is(name, "content-type") || str_is(name, "accept")) {
         return 1;
     }
 
-    if (role == NGX_HTTP_MCP_ENDPOINT) {
+    if (wire_is_resource(surface)) {
         return str_starts(name, "mcp-") || str_is(name, "traceparent");
     }
 
@@ -32,7 +32,7 @@ ngx_http_mcp_pick_headers(ngx_http_mcp_ctx_t *ctx, struct wire_headers *headers)
     while ((h = ngx_http_mcp_next_header(&part, &i)) != NULL) {
         name = (struct str){ (char *) h->lowcase_key, h->key.len };
 
-        if (!ngx_http_mcp_forwards_header(ctx->location->role, name)) {
+        if (!ngx_http_mcp_forwards_header(ctx->location->surface, name)) {
             continue;
         }
 
@@ -48,9 +48,10 @@ ngx_http_mcp_pick_headers(ngx_http_mcp_ctx_t *ctx, struct wire_headers *headers)
 }
 
 
-static struct str
-ngx_http_mcp_address(struct sockaddr *sa)
+struct str
+ngx_http_mcp_address(ngx_http_request_t *r)
 {
+    struct sockaddr *sa = r->connection->sockaddr;
     struct in_addr  *in = &((struct sockaddr_in *) sa)->sin_addr;
     struct in6_addr *in6 = &((struct sockaddr_in6 *) sa)->sin6_addr;
 
@@ -82,17 +83,20 @@ ngx_http_mcp_describe(ngx_http_mcp_ctx_t *ctx, struct wire_request *request)
 {
     ngx_chain_t        *cl;
     ngx_http_request_t *r = ctx->request;
-    ngx_flag_t          page = (ctx->location->role != NGX_HTTP_MCP_ENDPOINT);
+    ngx_flag_t          page = !wire_is_resource(ctx->location->surface);
+    /* the API's prefix has no closing slash */
+    size_t prefix =
+        ctx->location->path.len + (ctx->location->role == NGX_HTTP_MCP_API);
 
     request->endpoint = ctx->location->id;
     request->authority = ctx->principal.authority;
     ngx_memcpy(request->token.digest, ctx->digest, WIRE_DIGEST_SIZE);
     request->audience = ctx->principal.resource;
+    request->workspace = ngx_http_mcp_str(ctx->workspace);
     request->method = ngx_http_mcp_str(r->method_name);
-    request->path = str_skip(ngx_http_mcp_str(r->uri), ctx->location->path.len);
+    request->path = str_skip(ngx_http_mcp_str(r->uri), prefix);
     request->query = page ? ngx_http_mcp_str(r->args) : STR_NONE;
-    request->address =
-        page ? ngx_http_mcp_address(r->connection->sockaddr) : STR_NONE;
+    request->address = page ? ngx_http_mcp_address(r) : STR_NONE;
     request->body = STR_NONE;
 
     for (cl = ngx_http_mcp_body(r); cl; cl = cl->next) {
@@ -192,6 +196,11 @@ static ngx_int_t
 ngx_http_mcp_take_frame(ngx_http_mcp_ctx_t *ctx, struct wire_frame *frame)
 {
     ngx_http_mcp_link_t *link = ctx->location->link;
+
+    if (frame && frame->type == WIRE_CHARGE) {
+        ngx_http_mcp_limit_charge(ctx, frame->charge.calls);
+        return NGX_DONE;
+    }
 
     if (frame == NULL
         || frame->type != (ctx->stream ? WIRE_DATA : WIRE_RESPONSE)) {

@@ -7,68 +7,6 @@
 #include "ngx_http_mcp.h"
 
 
-static void
-ngx_http_mcp_cleanup(void *data)
-{
-    ngx_http_mcp_ctx_t *ctx = data;
-
-    if (ctx->resume) {
-        ngx_queue_remove(&ctx->waiting);
-        ctx->resume = NULL;
-    }
-
-    ngx_http_mcp_link_cancel(ctx->location->link, &ctx->call);
-}
-
-
-static ngx_http_mcp_ctx_t *
-ngx_http_mcp_create_ctx(ngx_http_request_t *r)
-{
-    ngx_http_cleanup_t *cln;
-    ngx_http_mcp_ctx_t *ctx;
-
-    ctx = ngx_pcalloc(r->pool, sizeof(ngx_http_mcp_ctx_t));
-    cln = ngx_http_cleanup_add(r, 0);
-
-    if (ctx == NULL || cln == NULL) {
-        return NULL;
-    }
-
-    ctx->request = r;
-    ctx->location = ngx_http_mcp_location(r);
-
-    cln->handler = ngx_http_mcp_cleanup;
-    cln->data = ctx;
-
-    ngx_http_set_ctx(r, ctx, ngx_http_mcp_module);
-
-    return ctx;
-}
-
-
-/* Holds the request while it waits for the engine. */
-static ngx_int_t
-ngx_http_mcp_hold(ngx_http_request_t *r)
-{
-    r->main->count++;
-
-    return NGX_DONE;
-}
-
-
-static ngx_int_t
-ngx_http_mcp_check_token(ngx_http_mcp_ctx_t *ctx, ngx_str_t *token,
-                         ngx_http_mcp_resume_pt next)
-{
-    ngx_int_t rc;
-
-    rc = ngx_http_mcp_authenticate(ctx, token, next);
-
-    return rc == NGX_AGAIN ? ngx_http_mcp_hold(ctx->request)
-                           : next(ctx->request, rc);
-}
-
-
 static ngx_int_t
 ngx_http_mcp_call_engine(ngx_http_request_t *r, ngx_int_t rc)
 {
@@ -85,17 +23,14 @@ static void
 ngx_http_mcp_body_handler(ngx_http_request_t *r)
 {
     ngx_int_t           rc;
-    ngx_str_t           token;
     ngx_http_mcp_ctx_t *ctx;
 
     ctx = ngx_http_get_module_ctx(r, ngx_http_mcp_module);
 
-    /* holding back a body must not keep a revoked token alive */
+    /* holding back a body must not keep a lost right alive */
 
-    if (ctx->late_body && ctx->location->role == NGX_HTTP_MCP_ENDPOINT
-        && ngx_http_mcp_bearer(r, &token) == NGX_OK)
-    {
-        rc = ngx_http_mcp_check_token(ctx, &token, ngx_http_mcp_call_engine);
+    if (ctx->late_body && ctx->admitted) {
+        rc = ngx_http_mcp_admit(ctx, ngx_http_mcp_call_engine);
 
     } else {
         rc = ngx_http_mcp_call_engine(r, NGX_OK);
@@ -129,22 +64,16 @@ ngx_http_mcp_read_body(ngx_http_request_t *r, ngx_int_t rc)
 }
 
 
-ngx_int_t
-ngx_http_mcp_endpoint_handler(ngx_http_request_t *r)
+/* For an MCP endpoint or the API, once the path is known to be its own. */
+static ngx_int_t
+ngx_http_mcp_serve_resource(ngx_http_request_t *r, ngx_str_t url)
 {
-    ngx_int_t           rc;
-    ngx_str_t           token;
-    ngx_http_mcp_ctx_t *ctx;
+    ngx_int_t                rc;
+    ngx_str_t                token = ngx_null_string;
+    ngx_http_mcp_ctx_t      *ctx;
+    ngx_http_mcp_loc_conf_t *mlcf;
 
-    if (r != r->main) {
-        return NGX_HTTP_FORBIDDEN;
-    }
-
-    if (!str_eq(ngx_http_mcp_str(r->uri),
-                ngx_http_mcp_str(ngx_http_mcp_location(r)->path)))
-    {
-        return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
-    }
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
 
     rc = ngx_http_mcp_allow_origin(r);
     if (rc != NGX_OK) {
@@ -155,11 +84,12 @@ ngx_http_mcp_endpoint_handler(ngx_http_request_t *r)
         return ngx_http_mcp_preflight(r, STR("POST, GET, DELETE"));
     }
 
-    if (ngx_http_mcp_bearer(r, &token) != NGX_OK) {
-        return ngx_http_mcp_challenge(r, 0);
+    if (ngx_http_mcp_bearer(r, &token) != NGX_OK && !mlcf->anonymous) {
+        return ngx_http_mcp_ask_for_token(r);
     }
 
-    if (r->method != NGX_HTTP_POST) {
+    if (r->method != NGX_HTTP_POST
+        && mlcf->location->role == NGX_HTTP_MCP_ENDPOINT) {
         return ngx_http_mcp_refuse_method(r, STR("POST"));
     }
 
@@ -168,28 +98,92 @@ ngx_http_mcp_endpoint_handler(ngx_http_request_t *r)
         return NGX_ERROR;
     }
 
-    return ngx_http_mcp_check_token(ctx, &token, ngx_http_mcp_read_body);
+    ctx->url = url;
+    ctx->token = token;
+
+    return ngx_http_mcp_admit(ctx, ngx_http_mcp_read_body);
+}
+
+
+/* For what the engine serves to anyone. */
+static ngx_int_t
+ngx_http_mcp_serve_openly(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
+{
+    return ngx_http_mcp_create_ctx(r)
+               ? ngx_http_mcp_read_body(r, ngx_http_mcp_limit(r, payer))
+               : NGX_ERROR;
+}
+
+
+/* "rewrite ... break" and "try_files" can leave any URI in a location. */
+static ngx_flag_t
+ngx_http_mcp_below_prefix(ngx_http_request_t *r)
+{
+    struct str prefix = ngx_http_mcp_str(ngx_http_mcp_location(r)->path);
+
+    return str_eq(str_head(ngx_http_mcp_str(r->uri), prefix.len), prefix);
+}
+
+
+ngx_int_t
+ngx_http_mcp_endpoint_handler(ngx_http_request_t *r)
+{
+    ngx_int_t                rc = NGX_OK;
+    ngx_http_mcp_location_t *loc = ngx_http_mcp_location(r);
+    ngx_str_t                url = loc->url;
+
+    if (r != r->main) {
+        return NGX_HTTP_FORBIDDEN;
+    }
+
+    if (loc->regex) {
+        rc = ngx_http_mcp_match_resource(r->pool, loc, r->uri, &url);
+
+    } else if (!str_eq(ngx_http_mcp_str(r->uri), ngx_http_mcp_str(loc->path))) {
+        rc = NGX_HTTP_NOT_FOUND;
+    }
+
+    return rc == NGX_OK ? ngx_http_mcp_serve_resource(r, url)
+                        : ngx_http_mcp_refuse(r, rc);
+}
+
+
+ngx_int_t
+ngx_http_mcp_api_handler(ngx_http_request_t *r)
+{
+    ngx_int_t                rc;
+    ngx_http_mcp_location_t *loc = ngx_http_mcp_location(r);
+    struct str path = str_skip(ngx_http_mcp_str(r->uri), loc->path.len);
+
+    if (r != r->main) {
+        return NGX_HTTP_FORBIDDEN;
+    }
+
+    if (!ngx_http_mcp_below_prefix(r) || (path.len && !str_starts(path, "/"))) {
+        return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
+    }
+
+    if (!str_is(path, "/" WIRE_OPENAPI_PATH)
+        || !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)))
+    {
+        return ngx_http_mcp_serve_resource(r, loc->url);
+    }
+
+    rc = ngx_http_mcp_allow_origin(r);
+
+    return rc == NGX_OK ? ngx_http_mcp_serve_openly(r, NGX_HTTP_MCP_ANONYMOUS)
+                        : ngx_http_mcp_refuse(r, rc);
 }
 
 
 ngx_int_t
 ngx_http_mcp_page_handler(ngx_http_request_t *r)
 {
-    struct str prefix = ngx_http_mcp_str(ngx_http_mcp_location(r)->path);
-
     if (r != r->main) {
         return NGX_HTTP_FORBIDDEN;
     }
 
-    /* "rewrite ... break" can leave any URI here */
-
-    if (!str_eq(str_head(ngx_http_mcp_str(r->uri), prefix.len), prefix)) {
-        return ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
-    }
-
-    if (ngx_http_mcp_create_ctx(r) == NULL) {
-        return NGX_ERROR;
-    }
-
-    return ngx_http_mcp_read_body(r, NGX_OK);
+    return ngx_http_mcp_below_prefix(r)
+               ? ngx_http_mcp_serve_openly(r, NGX_HTTP_MCP_VISITOR)
+               : ngx_http_mcp_refuse(r, NGX_HTTP_NOT_FOUND);
 }

@@ -193,6 +193,7 @@ ngx_http_mcp_link_dispatch(ngx_http_mcp_link_t *link, struct wire_frame *frame)
     case WIRE_PRINCIPAL:
     case WIRE_RESPONSE:
     case WIRE_DATA:
+    case WIRE_CHARGE:
         call = ngx_http_mcp_calls_find(&link->calls, frame->id);
 
         if (call) {

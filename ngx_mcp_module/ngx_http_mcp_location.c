@@ -11,12 +11,15 @@ static const ngx_http_handler_pt ngx_http_mcp_handlers[] = {
     [NGX_HTTP_MCP_DISCOVERY] = ngx_http_mcp_discovery_handler,
     [NGX_HTTP_MCP_OAUTH] = ngx_http_mcp_page_handler,
     [NGX_HTTP_MCP_CONSOLE] = ngx_http_mcp_page_handler,
+    [NGX_HTTP_MCP_API] = ngx_http_mcp_api_handler,
 };
 
 static const uint8_t ngx_http_mcp_surfaces[] = {
     [NGX_HTTP_MCP_ENDPOINT] = WIRE_SURFACE_MCP,
     [NGX_HTTP_MCP_OAUTH] = WIRE_SURFACE_OAUTH,
     [NGX_HTTP_MCP_CONSOLE] = WIRE_SURFACE_CONSOLE,
+    [NGX_HTTP_MCP_API] = WIRE_SURFACE_API,
+    [NGX_HTTP_MCP_GUARD] = WIRE_SURFACE_PROTECTED,
 };
 
 static const char ngx_http_mcp_not_alone[] =
@@ -25,7 +28,7 @@ static const char ngx_http_mcp_not_alone[] =
 
 
 /* Reports a fault that shows only once the whole configuration is read. */
-static ngx_int_t
+ngx_int_t
 ngx_http_mcp_fault(ngx_conf_t *cf, ngx_http_mcp_location_t *loc,
                    const char *fmt, ...)
 {
@@ -46,21 +49,23 @@ ngx_http_mcp_fault(ngx_conf_t *cf, ngx_http_mcp_location_t *loc,
 
 static char *
 ngx_http_mcp_check_path(ngx_http_core_loc_conf_t *clcf,
-                        ngx_http_mcp_role_e       role)
+                        ngx_http_mcp_location_t  *loc)
 {
     struct str path = ngx_http_mcp_str(clcf->name);
-    ngx_flag_t literal = str_starts(path, "/");
+    ngx_flag_t literal = str_starts(path, "/") && loc->regex == NULL;
 
-#if (NGX_PCRE)
-    literal = literal && clcf->regex == NULL;
-#endif
-
-    switch (role) {
+    switch (loc->role) {
 
     case NGX_HTTP_MCP_ENDPOINT:
-        return literal ? NGX_CONF_OK
-                       : "needs a location with a fixed path, such as "
-                         "\"location = /mcp\"";
+        return literal || loc->regex
+                   ? NGX_CONF_OK
+                   : "needs a location with a fixed path or a regex, such as "
+                     "\"location = /mcp\"";
+
+    case NGX_HTTP_MCP_API:
+        return literal && !clcf->exact_match
+                   ? NGX_CONF_OK
+                   : "needs a prefix, such as \"location ^~ /api/\"";
 
     case NGX_HTTP_MCP_DISCOVERY:
         return literal && !clcf->exact_match
@@ -80,6 +85,35 @@ ngx_http_mcp_check_path(ngx_http_core_loc_conf_t *clcf,
 
 
 /* The directive's offset is its role. */
+ngx_http_mcp_location_t *
+ngx_http_mcp_create_location(ngx_conf_t *cf, ngx_command_t *cmd)
+{
+    ngx_http_mcp_location_t  *loc;
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    loc = ngx_pcalloc(cf->pool, sizeof(ngx_http_mcp_location_t));
+    if (loc == NULL) {
+        return NULL;
+    }
+
+    loc->role = (ngx_http_mcp_role_e) cmd->offset;
+    loc->surface = ngx_http_mcp_surfaces[loc->role];
+    loc->directive = cmd->name;
+    loc->file = cf->conf_file->file.name.data;
+    loc->line = cf->conf_file->line;
+    loc->path = clcf->name;
+    ngx_str_set(&loc->scope, "mcp:read");
+
+#if (NGX_PCRE)
+    loc->regex = clcf->regex;
+#endif
+
+    return loc;
+}
+
+
 char *
 ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -99,118 +133,26 @@ ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "takes no parameter but \"shared_origin\"";
     }
 
-    loc = ngx_pcalloc(cf->pool, sizeof(ngx_http_mcp_location_t));
+    loc = ngx_http_mcp_create_location(cf, cmd);
     if (loc == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    loc->role = (ngx_http_mcp_role_e) cmd->offset;
-    loc->directive = cmd->name;
-    loc->file = cf->conf_file->file.name.data;
-    loc->line = cf->conf_file->line;
     loc->shared_origin = (cf->args->nelts > 1);
-    loc->path = clcf->name;
 
     mlcf->location = loc;
     clcf->handler = ngx_http_mcp_handlers[loc->role];
 
-    return ngx_http_mcp_check_path(clcf, loc->role);
-}
-
-
-static ngx_http_mcp_link_t *
-ngx_http_mcp_find_link(ngx_conf_t *cf, ngx_addr_t *addr)
-{
-    ngx_uint_t                i;
-    ngx_http_mcp_link_t      *link, **links;
-    ngx_http_mcp_main_conf_t *mmcf;
-
-    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_mcp_module);
-    links = mmcf->links.elts;
-
-    for (i = 0; i < mmcf->links.nelts; i++) {
-        if (str_eq(ngx_http_mcp_str(links[i]->addr->name),
-                   ngx_http_mcp_str(addr->name)))
-        {
-            return links[i];
-        }
-    }
-
-    link = ngx_pcalloc(cf->pool, sizeof(ngx_http_mcp_link_t));
-    links = ngx_array_push(&mmcf->links);
-
-    if (link == NULL || links == NULL
-        || ngx_array_init(&link->endpoints, cf->pool, 2,
-                          sizeof(struct wire_endpoint))
-               != NGX_OK)
-    {
-        return NULL;
-    }
-
-    link->addr = addr;
-    link->cache = ngx_http_mcp_cache_create(cf, &addr->name, mmcf->cache_size,
-                                            &ngx_http_mcp_module);
-    *links = link;
-
-    return link->cache ? link : NULL;
-}
-
-
-/* Adds the location to those that its engine is told about. */
-static ngx_int_t
-ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_srv_conf_t *mscf,
-                      ngx_http_mcp_loc_conf_t *conf)
-{
-    struct wire_endpoint    *endpoint;
-    ngx_http_mcp_location_t *loc = conf->location;
-    ngx_flag_t               mcp = (loc->role == NGX_HTTP_MCP_ENDPOINT);
-
-    if (mscf->public_url.len == 0) {
-        return ngx_http_mcp_fault(
-            cf, loc,
-            "needs the address that clients use: add a line like "
-            "\"mcp_public_url https://mcp.example.com;\" to its server");
-    }
-
-    if (mcp && loc->path.len == 1) {
-        loc->url = mscf->public_url;
-
-    } else if (ngx_http_mcp_join_url(cf->pool, &loc->url, &mscf->public_url,
-                                     &loc->path)
-               != NGX_OK)
-    {
-        return NGX_ERROR;
-    }
-
-    loc->link = ngx_http_mcp_find_link(cf, conf->engine);
-    endpoint = loc->link ? ngx_array_push(&loc->link->endpoints) : NULL;
-
-    if (endpoint == NULL) {
-        return NGX_ERROR;
-    }
-
-    loc->id = loc->link->endpoints.nelts - 1;
-
-    *endpoint = (struct wire_endpoint){
-        .surface = ngx_http_mcp_surfaces[loc->role],
-        .audit_mode = conf->audit_mode,
-        .url = ngx_http_mcp_str(loc->url),
-        .issuer = ngx_http_mcp_str(mscf->issuer_url.len ? mscf->issuer_url
-                                                        : mscf->public_url),
-        .toolsets = ngx_http_mcp_str(conf->toolsets),
-        .deny_tools = ngx_http_mcp_str(conf->deny_tools),
-        .default_resource = ngx_http_mcp_str(mscf->default_resource),
-    };
-
-    return NGX_OK;
+    return ngx_http_mcp_check_path(clcf, loc);
 }
 
 
 static ngx_int_t
-ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
+ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf,
+                          ngx_http_mcp_location_t *loc)
 {
     ngx_http_mcp_srv_conf_t  *mscf;
-    ngx_http_mcp_location_t **endpoint, **pages, *loc = conf->location;
+    ngx_http_mcp_location_t **endpoint, **pages;
 
     mscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_mcp_module);
 
@@ -219,7 +161,7 @@ ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
         return NGX_OK;
     }
 
-    if (!wire_is_resource(ngx_http_mcp_surfaces[loc->role])) {
+    if (!wire_is_resource(loc->surface)) {
         pages =
             (loc->role == NGX_HTTP_MCP_OAUTH) ? &mscf->oauth : &mscf->console;
 
@@ -229,7 +171,14 @@ ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
         }
 
         *pages = loc;
-        return ngx_http_mcp_announce(cf, mscf, conf);
+        return ngx_http_mcp_announce(cf, conf, loc);
+    }
+
+    if (conf->workspace == NULL && (conf->anonymous || loc == conf->guard)) {
+        return ngx_http_mcp_fault(
+            cf, loc, "needs \"mcp_workspace\", to say %s",
+            loc == conf->guard ? "whose members it lets in"
+                               : "which workspace \"mcp_anonymous\" serves");
     }
 
     if (mscf->endpoints == NULL) {
@@ -243,7 +192,7 @@ ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf)
 
     *endpoint = loc;
 
-    return ngx_http_mcp_announce(cf, mscf, conf);
+    return ngx_http_mcp_announce(cf, conf, loc);
 }
 
 
@@ -254,12 +203,38 @@ ngx_http_mcp_body_limit(ngx_http_mcp_loc_conf_t *prev,
 {
     off_t limit, own = conf->client_max_body_size;
 
-    limit = (conf->location->role == NGX_HTTP_MCP_ENDPOINT)
-                ? (off_t) WIRE_MAX_BODY
-                : NGX_HTTP_MCP_MAX_FORM;
+    limit = wire_is_resource(conf->location->surface) ? (off_t) WIRE_MAX_BODY
+                                                      : NGX_HTTP_MCP_MAX_FORM;
 
     return (own && own != prev->client_max_body_size) ? ngx_min(own, limit)
                                                       : limit;
+}
+
+
+static ngx_int_t
+ngx_http_mcp_merge_guard(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
+                         ngx_http_mcp_loc_conf_t *conf)
+{
+    ngx_http_mcp_main_conf_t *mmcf;
+
+    if (conf->guard
+        && ngx_http_mcp_add_location(cf, conf, conf->guard) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    conf->guard = conf->guard ? conf->guard : prev->guard;
+
+    if (conf->guard && conf->location) {
+        return ngx_http_mcp_fault(
+            cf, conf->location,
+            "does its own checks: move it out of the location that has "
+            "\"mcp_auth\"");
+    }
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_mcp_module);
+    mmcf->guarded |= (conf->guard != NULL);
+
+    return NGX_OK;
 }
 
 
@@ -274,6 +249,10 @@ ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
 
     conf->client_max_body_size = clcf->client_max_body_size;
 
+    if (ngx_http_mcp_merge_guard(cf, prev, conf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     if (clcf->noname) {
         /* "if" and "limit_except" are still the location that holds them */
         conf->location = prev->location;
@@ -281,12 +260,12 @@ ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
     } else if (conf->location) {
         conf->location->body_limit = ngx_http_mcp_body_limit(prev, conf);
 
-        if (ngx_http_mcp_add_location(cf, conf) != NGX_OK) {
+        if (ngx_http_mcp_add_location(cf, conf, conf->location) != NGX_OK) {
             return NGX_ERROR;
         }
 
     } else if (clcf->name.data) {
-        ngx_http_mcp_note_content(cf, clcf);
+        ngx_http_mcp_note_content(cf, clcf, conf->guard != NULL);
     }
 
     if (conf->location == NULL) {
@@ -388,6 +367,13 @@ ngx_http_mcp_check_server(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
     }
 
     if (mscf->oauth && ngx_http_mcp_check_oauth(cf, cscf, mscf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (mscf->default_resource.len
+        && ngx_http_mcp_check_default_resource(cf, loc, &mscf->default_resource)
+               != NGX_OK)
+    {
         return NGX_ERROR;
     }
 

@@ -1,162 +1,9 @@
-/* The module's directives, and its hooks into nginx. */
+/* The module's defaults, and its hooks into nginx. */
 
 #include "ngx_http_mcp.h"
 
 
-#define NGX_HTTP_MCP_DEFAULT_ENGINE "unix:/run/ngx-mcp/engine.sock"
-#define NGX_HTTP_MCP_DEFAULT_CACHE  ((size_t) 32 * 1024 * 1024)
-
-#define NGX_HTTP_MCP_SERVER_CONF (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF)
-#define NGX_HTTP_MCP_ANY_CONF    (NGX_HTTP_MCP_SERVER_CONF | NGX_HTTP_LOC_CONF)
-
-#define NGX_HTTP_MCP_NAME_CHARS                                                \
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
-
-static char *
-ngx_http_mcp_set_url(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    ngx_str_t *value = cf->args->elts;
-    ngx_str_t *url = (ngx_str_t *) ((char *) conf + cmd->offset);
-
-    if (url->data) {
-        return "is duplicate";
-    }
-
-    return ngx_http_mcp_parse_origin(cf, &value[1], url, 1);
-}
-
-
-static char *
-ngx_http_mcp_set_default_resource(ngx_conf_t *cf, ngx_command_t *cmd,
-                                  void *conf)
-{
-    ngx_str_t               *value = cf->args->elts;
-    ngx_http_mcp_srv_conf_t *mscf = conf;
-
-    if (mscf->default_resource.data) {
-        return "is duplicate";
-    }
-
-    return ngx_http_mcp_parse_resource(cf, value[1], &mscf->default_resource);
-}
-
-
-static char *
-ngx_http_mcp_add_origins(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    ngx_uint_t               i;
-    ngx_str_t               *origin, *value = cf->args->elts;
-    ngx_http_mcp_loc_conf_t *mlcf = conf;
-
-    if (mlcf->origins == NULL) {
-        mlcf->origins = ngx_array_create(cf->pool, 2, sizeof(ngx_str_t));
-    }
-
-    for (i = 1; i < cf->args->nelts; i++) {
-        origin = mlcf->origins ? ngx_array_push(mlcf->origins) : NULL;
-
-        if (origin == NULL
-            || ngx_http_mcp_parse_origin(cf, &value[i], origin, 0)
-                   != NGX_CONF_OK)
-        {
-            return NGX_CONF_ERROR;
-        }
-    }
-
-    return NGX_CONF_OK;
-}
-
-
-static ngx_int_t
-ngx_http_mcp_append_names(ngx_pool_t *pool, ngx_str_t *list, ngx_str_t *more)
-{
-    ngx_str_t old = *list;
-
-    if (old.len && more->len) {
-        return ngx_http_mcp_format(pool, list, "%V %V", &old, more);
-    }
-
-    *list = old.len ? old : *more;
-
-    return NGX_OK;
-}
-
-
-static char *
-ngx_http_mcp_add_names(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    ngx_uint_t i;
-    ngx_str_t *value = cf->args->elts;
-    ngx_str_t *list = (ngx_str_t *) ((char *) conf + cmd->offset);
-
-    for (i = 1; i < cf->args->nelts; i++) {
-        if (value[i].len == 0
-            || strspn((char *) value[i].data, NGX_HTTP_MCP_NAME_CHARS)
-                   != value[i].len)
-        {
-            ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                               "invalid \"%V\" value \"%V\": write each name "
-                               "in full, with spaces between names",
-                               &cmd->name, &value[i]);
-            return NGX_CONF_ERROR;
-        }
-
-        if (ngx_http_mcp_append_names(cf->pool, list, &value[i]) != NGX_OK) {
-            return NGX_CONF_ERROR;
-        }
-    }
-
-    return NGX_CONF_OK;
-}
-
-
-static char *
-ngx_http_mcp_parse_engine(ngx_conf_t *cf, ngx_str_t text, ngx_addr_t **addr)
-{
-    ngx_url_t u = { .url = text };
-
-    if (!str_starts(ngx_http_mcp_str(text), "unix:/")) {
-        return "takes the full path of a Unix socket, such as "
-               "\"" NGX_HTTP_MCP_DEFAULT_ENGINE "\"";
-    }
-
-    if (ngx_parse_url(cf->pool, &u) != NGX_OK) {
-        return "names a path that is too long for a Unix socket";
-    }
-
-    *addr = u.addrs;
-
-    return NGX_CONF_OK;
-}
-
-
-static char *
-ngx_http_mcp_set_engine(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
-{
-    ngx_str_t               *value = cf->args->elts;
-    ngx_http_mcp_loc_conf_t *mlcf = conf;
-
-    if (mlcf->engine) {
-        return "is duplicate";
-    }
-
-    return ngx_http_mcp_parse_engine(cf, value[1], &mlcf->engine);
-}
-
-
-static char *
-ngx_http_mcp_check_cache_size(ngx_conf_t *cf, void *post, void *size)
-{
-    if (*(size_t *) size < NGX_HTTP_MCP_CACHE_MIN_SIZE) {
-        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                           "\"mcp_token_cache\" must be at least %uzk",
-                           NGX_HTTP_MCP_CACHE_MIN_SIZE / 1024);
-        return NGX_CONF_ERROR;
-    }
-
-    return NGX_CONF_OK;
-}
+#define NGX_HTTP_MCP_DEFAULT_CACHE ((size_t) 40 * 1024 * 1024)
 
 
 static void *
@@ -187,6 +34,8 @@ ngx_http_mcp_init_main_conf(ngx_conf_t *cf, void *conf)
     ngx_conf_init_size_value(mmcf->cache_size, NGX_HTTP_MCP_DEFAULT_CACHE);
 
     mlcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_mcp_module);
+
+    mlcf->rate = mlcf->rate ? mlcf->rate : &ngx_http_mcp_default_rate;
 
     if (mlcf->engine) {
         return NGX_CONF_OK;
@@ -230,6 +79,8 @@ ngx_http_mcp_create_loc_conf(ngx_conf_t *cf)
     }
 
     conf->audit_mode = NGX_CONF_UNSET;
+    conf->step_up = NGX_CONF_UNSET;
+    conf->anonymous = NGX_CONF_UNSET;
 
     return conf;
 }
@@ -243,9 +94,13 @@ ngx_http_mcp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     conf->engine = conf->engine ? conf->engine : prev->engine;
     conf->origins = conf->origins ? conf->origins : prev->origins;
+    conf->workspace = conf->workspace ? conf->workspace : prev->workspace;
+    conf->rate = conf->rate ? conf->rate : prev->rate;
 
     ngx_conf_merge_str_value(conf->toolsets, prev->toolsets, "");
     ngx_conf_merge_value(conf->audit_mode, prev->audit_mode, 0);
+    ngx_conf_merge_value(conf->step_up, prev->step_up, 0);
+    ngx_conf_merge_value(conf->anonymous, prev->anonymous, 0);
 
     /* denying one more tool here must not bring back those denied above */
 
@@ -265,6 +120,7 @@ static ngx_int_t
 ngx_http_mcp_postconfiguration(ngx_conf_t *cf)
 {
     ngx_uint_t                 i;
+    ngx_http_handler_pt       *h;
     ngx_http_core_srv_conf_t **servers;
     ngx_http_mcp_main_conf_t  *mmcf;
     ngx_http_core_main_conf_t *cmcf;
@@ -279,11 +135,25 @@ ngx_http_mcp_postconfiguration(ngx_conf_t *cf)
         }
     }
 
-    if (mmcf->links.nelts) {
-        ngx_http_mcp_init_filter();
+    if (mmcf->links.nelts == 0) {
+        return NGX_OK;
     }
 
-    return NGX_OK;
+    if (mmcf->guarded) {
+        /* of a phase's handlers, the last that is added runs first */
+        h = ngx_array_push(&cmcf->phases[NGX_HTTP_REWRITE_PHASE].handlers);
+        if (h == NULL) {
+            return NGX_ERROR;
+        }
+
+        *h = ngx_http_mcp_guard_handler;
+    }
+
+    ngx_http_mcp_init_filter();
+
+    mmcf->limits = ngx_http_mcp_limit_create(cf);
+
+    return mmcf->limits ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -320,69 +190,6 @@ ngx_http_mcp_exit_process(ngx_cycle_t *cycle)
         ngx_http_mcp_link_close(((ngx_http_mcp_link_t **) mmcf->links.elts)[i]);
     }
 }
-
-
-static ngx_conf_post_t ngx_http_mcp_cache_size_post = {
-    ngx_http_mcp_check_cache_size
-};
-
-
-static ngx_command_t ngx_http_mcp_commands[] = {
-
-    { ngx_string("mcp"), NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS,
-      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET,
-      NGX_HTTP_MCP_ENDPOINT, NULL },
-
-    { ngx_string("mcp_discovery"), NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS,
-      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET,
-      NGX_HTTP_MCP_DISCOVERY, NULL },
-
-    { ngx_string("mcp_oauth"),
-      NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1,
-      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_OAUTH,
-      NULL },
-
-    { ngx_string("mcp_console"), NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS,
-      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET,
-      NGX_HTTP_MCP_CONSOLE, NULL },
-
-    { ngx_string("mcp_default_resource"),
-      NGX_HTTP_MCP_SERVER_CONF | NGX_CONF_TAKE1,
-      ngx_http_mcp_set_default_resource, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
-
-    { ngx_string("mcp_public_url"), NGX_HTTP_MCP_SERVER_CONF | NGX_CONF_TAKE1,
-      ngx_http_mcp_set_url, NGX_HTTP_SRV_CONF_OFFSET,
-      offsetof(ngx_http_mcp_srv_conf_t, public_url), NULL },
-
-    { ngx_string("mcp_issuer_url"), NGX_HTTP_MCP_SERVER_CONF | NGX_CONF_TAKE1,
-      ngx_http_mcp_set_url, NGX_HTTP_SRV_CONF_OFFSET,
-      offsetof(ngx_http_mcp_srv_conf_t, issuer_url), NULL },
-
-    { ngx_string("mcp_engine"), NGX_HTTP_MCP_ANY_CONF | NGX_CONF_TAKE1,
-      ngx_http_mcp_set_engine, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL },
-
-    { ngx_string("mcp_token_cache"), NGX_HTTP_MAIN_CONF | NGX_CONF_TAKE1,
-      ngx_conf_set_size_slot, NGX_HTTP_MAIN_CONF_OFFSET,
-      offsetof(ngx_http_mcp_main_conf_t, cache_size),
-      &ngx_http_mcp_cache_size_post },
-
-    { ngx_string("mcp_toolsets"), NGX_HTTP_MCP_ANY_CONF | NGX_CONF_1MORE,
-      ngx_http_mcp_add_names, NGX_HTTP_LOC_CONF_OFFSET,
-      offsetof(ngx_http_mcp_loc_conf_t, toolsets), NULL },
-
-    { ngx_string("mcp_deny_tools"), NGX_HTTP_MCP_ANY_CONF | NGX_CONF_1MORE,
-      ngx_http_mcp_add_names, NGX_HTTP_LOC_CONF_OFFSET,
-      offsetof(ngx_http_mcp_loc_conf_t, deny_tools), NULL },
-
-    { ngx_string("mcp_audit_mode"), NGX_HTTP_MCP_ANY_CONF | NGX_CONF_FLAG,
-      ngx_conf_set_flag_slot, NGX_HTTP_LOC_CONF_OFFSET,
-      offsetof(ngx_http_mcp_loc_conf_t, audit_mode), NULL },
-
-    { ngx_string("mcp_allow_origin"), NGX_HTTP_MCP_ANY_CONF | NGX_CONF_1MORE,
-      ngx_http_mcp_add_origins, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL },
-
-    ngx_null_command,
-};
 
 
 static ngx_http_module_t ngx_http_mcp_module_ctx = {

@@ -7,6 +7,39 @@
     "{\"error\":\"" code "\",\"error_description\":\"" description "\"}"
 
 
+static const struct {
+    ngx_int_t   code;
+    const char *json;
+} ngx_http_mcp_refusals[] = {
+    { NGX_HTTP_FORBIDDEN, "{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32600,"
+                          "\"message\":\"This Origin is not allowed.\"}}" },
+    { NGX_HTTP_NOT_FOUND,
+      NGX_HTTP_MCP_ERROR("not_found", "Nothing is served here.") },
+    { NGX_HTTP_TOO_MANY_REQUESTS,
+      NGX_HTTP_MCP_ERROR(
+          "rate_limited",
+          "Too many requests. Wait for the seconds in Retry-After.") },
+    { NGX_HTTP_MCP_HEADERS_TOO_LARGE,
+      NGX_HTTP_MCP_ERROR(
+          "too_many_headers",
+          "The limit is " ngx_value(WIRE_MAX_HEADERS) " protocol headers.") },
+    { NGX_HTTP_SERVICE_UNAVAILABLE,
+      NGX_HTTP_MCP_ERROR("temporarily_unavailable", "Try again shortly.") },
+    { NGX_HTTP_MCP_PAUSED,
+      NGX_HTTP_MCP_ERROR("connection_paused",
+                         "An administrator has paused this connection. Keep "
+                         "the token: it works again when the pause ends.") },
+    { NGX_HTTP_MCP_OUTSIDER,
+      NGX_HTTP_MCP_ERROR("forbidden", "This needs a member of the workspace, "
+                                      "who has given this app access to it.") },
+    { NGX_HTTP_MCP_LOW_ROLE,
+      NGX_HTTP_MCP_ERROR("forbidden",
+                         "This needs a higher role in the workspace.") },
+    { NGX_HTTP_MCP_AUDIT_MODE,
+      NGX_HTTP_MCP_ERROR("audit_mode",
+                         "Audit mode is on, so nothing can be changed.") },
+};
+
 static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
 
 
@@ -105,10 +138,24 @@ ngx_http_mcp_reply(ngx_http_request_t *r, ngx_uint_t status, struct str json)
 }
 
 
-ngx_int_t
+static ngx_int_t
 ngx_http_mcp_challenge(ngx_http_request_t *r, ngx_flag_t presented)
 {
-    ngx_http_mcp_location_t *loc = ngx_http_mcp_location(r);
+    ngx_http_mcp_location_t matched, *loc = ngx_http_mcp_location(r);
+
+    if (loc->regex) {
+        matched = *loc;
+        matched.path = r->uri;
+        loc = &matched;
+
+        if (ngx_http_mcp_write_challenges(
+                r->pool, ngx_http_get_module_srv_conf(r, ngx_http_mcp_module),
+                loc)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
 
     if (ngx_http_mcp_add_header(
             r, STR("WWW-Authenticate"),
@@ -121,6 +168,31 @@ ngx_http_mcp_challenge(ngx_http_request_t *r, ngx_flag_t presented)
     return ngx_http_mcp_reply(r, NGX_HTTP_UNAUTHORIZED,
                               presented ? STR("{\"error\":\"invalid_token\"}")
                                         : STR_NONE);
+}
+
+
+static ngx_int_t
+ngx_http_mcp_ask_for_scope(ngx_http_request_t *r, ngx_str_t scope)
+{
+    ngx_str_t challenge;
+
+    if (ngx_http_mcp_format(r->pool, &challenge,
+                            "Bearer error=\"insufficient_scope\", "
+                            "resource_metadata=\"%V\", scope=\"%V\"",
+                            &ngx_http_mcp_location(r)->metadata, &scope)
+            != NGX_OK
+        || ngx_http_mcp_add_header(r, STR("WWW-Authenticate"),
+                                   ngx_http_mcp_str(challenge))
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_mcp_reply(
+        r, NGX_HTTP_FORBIDDEN,
+        STR(NGX_HTTP_MCP_ERROR(
+            "insufficient_scope",
+            "WWW-Authenticate names the scope that this needs.")));
 }
 
 
@@ -139,53 +211,39 @@ ngx_http_mcp_refuse_method(ngx_http_request_t *r, struct str allowed)
 
 /* Any other status, or NGX_ERROR, is left for nginx to deal with. */
 ngx_int_t
-ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t status)
+ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t code)
 {
-    struct str json;
+    ngx_uint_t i;
 
-    switch (status) {
+    switch (code) {
 
     case NGX_HTTP_UNAUTHORIZED:
-        return ngx_http_mcp_challenge(r, 1);
+    case NGX_HTTP_MCP_NO_TOKEN:
+        return ngx_http_mcp_challenge(r, code == NGX_HTTP_UNAUTHORIZED);
 
-    case NGX_HTTP_FORBIDDEN:
-        json = STR("{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32600,"
-                   "\"message\":\"This Origin is not allowed.\"}}");
-        break;
+    case NGX_HTTP_MCP_NO_SCOPE:
+        return ngx_http_mcp_ask_for_scope(r, ngx_http_mcp_location(r)->scope);
 
-    case NGX_HTTP_MCP_PAUSED:
-        status = NGX_HTTP_FORBIDDEN;
-        json = STR(NGX_HTTP_MCP_ERROR(
-            "connection_paused",
-            "An administrator has paused this connection. Keep the token: it "
-            "works again when the pause ends."));
-        break;
-
-    case NGX_HTTP_NOT_FOUND:
-        json = STR(NGX_HTTP_MCP_ERROR("not_found", "Nothing is served here."));
-        break;
-
-    case NGX_HTTP_MCP_HEADERS_TOO_LARGE:
-        json = STR(NGX_HTTP_MCP_ERROR(
-            "too_many_headers",
-            "The limit is " ngx_value(WIRE_MAX_HEADERS) " protocol headers."));
-        break;
+    case NGX_HTTP_MCP_NO_WRITE_SCOPE:
+        return ngx_http_mcp_ask_for_scope(r,
+                                          (ngx_str_t) ngx_string("mcp:write"));
 
     case NGX_HTTP_SERVICE_UNAVAILABLE:
         if (ngx_http_mcp_add_header(r, STR("Retry-After"), STR("1")) != NGX_OK)
         {
             return NGX_ERROR;
         }
-
-        json = STR(NGX_HTTP_MCP_ERROR("temporarily_unavailable",
-                                      "Try again shortly."));
-        break;
-
-    default:
-        return status;
     }
 
-    return ngx_http_mcp_reply(r, status, json);
+    for (i = 0; i < COUNT_OF(ngx_http_mcp_refusals); i++) {
+        if (ngx_http_mcp_refusals[i].code == code) {
+            return ngx_http_mcp_reply(
+                r, code > NGX_HTTP_MCP_NO_TOKEN ? NGX_HTTP_FORBIDDEN : code,
+                str_from(ngx_http_mcp_refusals[i].json));
+        }
+    }
+
+    return code;
 }
 
 
@@ -206,11 +264,11 @@ ngx_http_mcp_header_filter(ngx_http_request_t *r)
 
     loc = ngx_http_mcp_location(r);
 
-    if (loc == NULL) {
+    if (loc == NULL || loc->role == NGX_HTTP_MCP_GUARD) {
         return ngx_http_next_header_filter(r);
     }
 
-    if (loc->role == NGX_HTTP_MCP_ENDPOINT
+    if (loc->role != NGX_HTTP_MCP_DISCOVERY && wire_is_resource(loc->surface)
         && ngx_http_get_module_ctx(r, ngx_http_mcp_module) == NULL
         && ngx_http_mcp_allow_origin(r) == NGX_ERROR)
     {

@@ -200,3 +200,15 @@ ngx_http_mcp_parse_resource(ngx_conf_t *cf, ngx_str_t text, ngx_str_t *url)
 
     return NGX_CONF_OK;
 }
+
+
+/* Returns the length of what it wrote, which is at most len. */
+size_t
+ngx_http_mcp_unescape(u_char *dst, u_char *src, size_t len)
+{
+    u_char *end = dst;
+
+    ngx_unescape_uri(&end, &src, len, 0);
+
+    return end - dst;
+}

@@ -2,29 +2,12 @@
 
 #include "base/buf.h"
 
-/* In the order of their bits. */
-static const char *const scope_names[] = {
-    "mcp:use",     "mcp:read",     "mcp:write", "mcp:admin",    "profile",         "offline_access",
-    "files.write", "fields.write", "sharing",   "files.delete", "files.overwrite", "files.move",
-};
-_Static_assert(SCOPES_ALL == (1U << COUNT_OF(scope_names)) - 1, "every scope has a name");
-
 static const char *const role_names[] = {
     [ROLE_NONE] = "none",
     [ROLE_VIEWER] = "viewer",
     [ROLE_EDITOR] = "editor",
     [ROLE_OWNER] = "owner",
 };
-
-static uint32_t scope_named(struct str name)
-{
-    for (size_t bit = 0; bit < COUNT_OF(scope_names); bit++) {
-        if (str_is(name, scope_names[bit])) {
-            return 1U << bit;
-        }
-    }
-    return 0;
-}
 
 uint32_t scopes_parse(struct str list, struct str *unknown)
 {

@@ -23,6 +23,23 @@ enum scope {
 #define SCOPES_ANY_APP (SCOPE_USE | SCOPE_READ | SCOPE_WRITE | SCOPE_PROFILE | SCOPE_OFFLINE_ACCESS)
 #define SCOPES_DESTRUCTIVE (SCOPE_FILES_DELETE | SCOPE_FILES_OVERWRITE | SCOPE_FILES_MOVE)
 
+/* In the order of their bits. They are here because the module, too, reads names. */
+static const char *const scope_names[] = {
+    "mcp:use",     "mcp:read",     "mcp:write", "mcp:admin",    "profile",         "offline_access",
+    "files.write", "fields.write", "sharing",   "files.delete", "files.overwrite", "files.move",
+};
+_Static_assert(SCOPES_ALL == (1U << COUNT_OF(scope_names)) - 1, "every scope has a name");
+
+static inline uint32_t scope_named(struct str name)
+{
+    for (size_t bit = 0; bit < COUNT_OF(scope_names); bit++) {
+        if (str_is(name, scope_names[bit])) {
+            return 1U << bit;
+        }
+    }
+    return 0;
+}
+
 /* Reads a space-separated list. An unknown name grants nothing; *unknown (may be NULL) gets it. */
 uint32_t scopes_parse(struct str list, struct str *unknown);
 /* For a list that a person typed: NULL, or a message if it names a scope outside `offered`. */

@@ -1,6 +1,7 @@
 /* Starts the engine's parts, joins them to the links, and stops them in order. */
 #include "cli/serve.h"
 
+#include "api/api.h"
 #include "base/log.h"
 #include "base/turn.h"
 #include "cli/janitor.h"
@@ -8,6 +9,7 @@
 #include "db/migrate.h"
 #include "gate/invoke.h"
 #include "gate/lease.h"
+#include "gate/role.h"
 #include "gate/token.h"
 #include "mcp/mcp.h"
 #include "oauth/audience.h"
@@ -33,6 +35,9 @@ static void on_request(struct link_request *request)
     switch (request->endpoint->settings.surface) {
     case WIRE_SURFACE_MCP:
         mcp_serve(request);
+        break;
+    case WIRE_SURFACE_API:
+        api_serve(request);
         break;
     case WIRE_SURFACE_OAUTH:
         oauth_serve(request);
@@ -66,7 +71,8 @@ static void on_endpoints(const struct link_endpoint *endpoint)
 {
     store_default_resource(endpoint);
     for (; endpoint; endpoint = endpoint->next) {
-        if (endpoint->settings.surface == WIRE_SURFACE_MCP) {
+        if (endpoint->settings.surface == WIRE_SURFACE_MCP ||
+            endpoint->settings.surface == WIRE_SURFACE_API) {
             registry_check_endpoint(&endpoint->settings);
         }
         if (endpoint->settings.surface == WIRE_SURFACE_CONSOLE) {
@@ -161,6 +167,7 @@ int serve(const struct config *config)
                          (struct link_handlers){.on_endpoints = on_endpoints,
                                                 .on_ack = lease_acknowledge,
                                                 .on_lookup = token_look_up,
+                                                .on_access = role_look_up,
                                                 .on_request = on_request});
         if (ok) {
             log_info("listening on %s", config->socket);

@@ -9,6 +9,7 @@
 #define CACHE_SLOTS 32768
 
 EMBED(access_find_sql, "engine/gate/access_find.sql");
+EMBED(access_public_sql, "engine/gate/access_public.sql");
 
 enum column {
     COUNTER,
@@ -31,6 +32,7 @@ struct cached {
 
 static struct cached cache[CACHE_SLOTS];
 static struct db_batch *finds;
+static struct db_batch *public_finds;
 
 static size_t slot_for(struct uuid grant, struct str name)
 {
@@ -56,6 +58,8 @@ static bool answer_from_cache(struct access_query *query, struct uuid id, struct
     }
     query->access = (struct access){
         {entry->workspace, arena_copy(query->arena, cached_slug), entry->role}, true};
+    query->epoch = entry->epoch;
+    query->counter = entry->counter;
     return true;
 }
 
@@ -66,10 +70,11 @@ static void on_found(struct db_batch_item *item, enum db_failure failure, struct
                                   arena_copy(query->arena, db_get_text(rows, 0, SLUG)),
                                   role_parse(db_get_text(rows, 0, ROLE))};
     query->access = (struct access){workspace, db_get_bool(rows, 0, CONSENTED)};
+    query->counter = (uint64_t)db_get_int(rows, 0, COUNTER);
     if (query->access.is_consented && workspace.slug.len <= MAX_SLUG) {
         struct cached *entry = &cache[query->slot];
         *entry = (struct cached){.epoch = query->epoch,
-                                 .counter = (uint64_t)db_get_int(rows, 0, COUNTER),
+                                 .counter = query->counter,
                                  .grant = query->authority->grant,
                                  .workspace = workspace.id,
                                  .role = (uint8_t)workspace.role,
@@ -111,10 +116,17 @@ void access_resolve(struct access_query *query)
     query->values[2] = db_uuid(id);
     query->values[3] = db_text(slug);
     query->item = (struct db_batch_item){.values = query->values, .count = 4, .done = on_found};
-    db_batch_add(finds, &query->item);
+    if (uuid_is_nil(query->authority->grant)) {
+        query->item.values += 2;
+        query->item.count -= 2;
+        db_batch_add(public_finds, &query->item);
+    } else {
+        db_batch_add(finds, &query->item);
+    }
 }
 
 void access_start(struct db_pipeline *reads)
 {
     finds = db_batch_new(reads, access_find_sql, 1);
+    public_finds = db_batch_new(reads, access_public_sql, 1);
 }

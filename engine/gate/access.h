@@ -1,4 +1,7 @@
-/* Finds the workspace that a call names, among those of the caller. For the loop. */
+/*
+ * Finds the workspace that a call names, among those of the caller. For the loop.
+ * An authority with no grant is the public, a viewer of each public workspace.
+ */
 #pragma once
 
 #include "db/batch.h"
@@ -14,12 +17,13 @@ struct access_query {
     const struct wire_authority *authority;
     struct str name; /* a UUID or a slug */
     struct access access;
+    uint64_t epoch; /* with the counter, the last revocation that `access` reflects */
+    uint64_t counter;
     void (*done)(struct access_query *query, enum db_failure failure); /* perhaps at once */
 
     struct db_batch_item item;
     struct db_value values[4];
     size_t slot;
-    uint64_t epoch;
 };
 
 void access_start(struct db_pipeline *reads);

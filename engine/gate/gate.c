@@ -1,14 +1,23 @@
 #include "gate/gate.h"
 
+static bool is_anonymous(const struct caller *caller)
+{
+    return caller->endpoint->is_anonymous && caller->endpoint->is_pinned &&
+           uuid_is_nil(caller->authority->grant);
+}
+
 enum gate_verdict gate_admit(const struct caller *caller)
 {
-    if (!str_eq(caller->audience, caller->endpoint->url)) {
+    if (is_anonymous(caller)) {
+        return GATE_ALLOWED;
+    }
+    if (!wire_is_audience(caller->endpoint->surface, caller->endpoint->url, caller->audience)) {
         return GATE_WRONG_AUDIENCE;
     }
     return caller->authority->scopes & SCOPE_USE ? GATE_ALLOWED : GATE_NO_MCP_SCOPE;
 }
 
-static bool is_offered(const struct wire_endpoint *endpoint, const struct tool *tool)
+bool gate_offers(const struct wire_endpoint *endpoint, const struct tool *tool)
 {
     bool in_toolset = endpoint->toolsets.len
                           ? str_has_word(endpoint->toolsets, str_from(tool->toolset->name))
@@ -47,16 +56,20 @@ enum gate_verdict gate_judge(const struct caller *caller, const struct tool *too
     if (verdict != GATE_ALLOWED) {
         return verdict;
     }
-    if (!tool || !is_offered(caller->endpoint, tool)) {
+    if (!tool || !gate_offers(caller->endpoint, tool)) {
         return GATE_UNKNOWN_TOOL;
     }
-    if ((caller->authority->scopes & tool->scope) != tool->scope) {
+    bool is_public = is_anonymous(caller);
+    if (is_public && !tool->is_anonymous) {
+        return GATE_NO_TOKEN;
+    }
+    if (!is_public && (caller->authority->scopes & tool->scope) != tool->scope) {
         return GATE_MISSING_SCOPE;
     }
     if (!arguments_fit) {
         return GATE_BAD_ARGUMENTS;
     }
-    verdict = tool->role == ROLE_NONE ? GATE_ALLOWED : judge_workspace(tool, access);
+    verdict = tool->role == ROLE_NONE && !is_public ? GATE_ALLOWED : judge_workspace(tool, access);
     if (verdict != GATE_ALLOWED) {
         return verdict;
     }
@@ -68,6 +81,21 @@ bool gate_lists(const struct caller *caller, const struct tool *tool)
 {
     struct access best = {.workspace.role = caller->authority->best_role, .is_consented = true};
     return gate_judge(caller, tool, true, &best) == GATE_ALLOWED;
+}
+
+void gate_write_tools(struct buf *out, const struct caller *caller)
+{
+    buf_reserve(out, 8192);
+    buf_puts(out, "\"tools\":[");
+    const char *separator = "";
+    for (const struct tool *tool = registry_first(); tool; tool = tool->next) {
+        if (gate_lists(caller, tool)) {
+            buf_puts(out, separator);
+            buf_add(out, tool_form_at(tool, caller->endpoint)->listing);
+            separator = ",";
+        }
+    }
+    buf_putc(out, ']');
 }
 
 static void refuse_for_scope(struct call *call, const char *lack, const char *remedy)
@@ -94,6 +122,9 @@ void gate_refuse(struct call *call, enum gate_verdict verdict, const char *argum
         break;
     case GATE_UNKNOWN_TOOL:
         call_refuse(call, "unknown_tool", "Unknown tool. Call tools/list for those offered here.");
+        break;
+    case GATE_NO_TOKEN:
+        refuse_for_scope(call, "has no token, and the tool is not public", "that permission");
         break;
     case GATE_MISSING_SCOPE:
         refuse_for_scope(call, "lacks the scope that the tool needs", "that permission");

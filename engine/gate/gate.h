@@ -17,6 +17,7 @@ enum gate_verdict {
     GATE_WRONG_AUDIENCE,
     GATE_NO_MCP_SCOPE,
     GATE_UNKNOWN_TOOL,
+    GATE_NO_TOKEN,
     GATE_MISSING_SCOPE,
     GATE_BAD_ARGUMENTS,
     GATE_NO_WORKSPACE,
@@ -27,10 +28,13 @@ enum gate_verdict {
 
 /* Whether the caller may use the endpoint at all. */
 enum gate_verdict gate_admit(const struct caller *caller);
+bool gate_offers(const struct wire_endpoint *endpoint, const struct tool *tool);
 /* `tool` is NULL if there is none of that name. */
 enum gate_verdict gate_judge(const struct caller *caller, const struct tool *tool,
                              bool arguments_fit, const struct access *access);
 /* Whether some call of the tool could be allowed. */
 bool gate_lists(const struct caller *caller, const struct tool *tool);
+/* Writes the member "tools", with the entry of each such tool. */
+void gate_write_tools(struct buf *out, const struct caller *caller);
 /* Puts the verdict into words, as the call's refusal. */
 void gate_refuse(struct call *call, enum gate_verdict verdict, const char *argument_problem);

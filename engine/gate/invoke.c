@@ -13,7 +13,7 @@ static struct db_pool *write_pool;
 static const struct json *declared_first(const struct invocation *inv)
 {
     const struct json *declared =
-        json_get(inv->call.tool ? inv->call.tool->schema : NULL, "properties");
+        json_get(inv->call.tool ? inv->call.tool->usual.schema : NULL, "properties");
     if (!inv->argument_problem || !json_is(inv->arguments, JSON_OBJECT)) {
         return inv->arguments;
     }
@@ -206,21 +206,24 @@ void invoke(struct invocation *inv)
     if (!inv->arguments || inv->arguments->type == JSON_NULL) {
         inv->arguments = json_new(inv->arena, JSON_OBJECT);
     }
+    const struct wire_endpoint *endpoint = inv->caller.endpoint;
     const struct tool *tool = registry_find(inv->tool_name);
     inv->call = (struct call){.arena = inv->arena,
                               .tool = tool,
                               .authority = inv->caller.authority,
-                              .endpoint = inv->caller.endpoint};
+                              .endpoint = endpoint};
     if (tool) {
-        inv->call.arguments =
-            schema_apply(inv->arena, tool->schema, inv->arguments, &inv->argument_problem);
+        inv->call.arguments = schema_apply(inv->arena, tool_form_at(tool, endpoint)->schema,
+                                           inv->arguments, &inv->argument_problem);
     }
     /* The workspace is found first, so that its owners also see the calls that were refused. */
     const struct json *arguments = inv->call.arguments ? inv->call.arguments : inv->arguments;
-    inv->access = (struct access_query){.arena = inv->arena,
-                                        .authority = inv->caller.authority,
-                                        .name = json_text(json_get(arguments, "workspace_id")),
-                                        .done = judge};
+    inv->access = (struct access_query){
+        .arena = inv->arena,
+        .authority = inv->caller.authority,
+        .name = endpoint->is_pinned ? endpoint->workspace
+                                    : json_text(json_get(arguments, "workspace_id")),
+        .done = judge};
     if (inv->access.name.ptr) {
         access_resolve(&inv->access);
     } else {

@@ -44,20 +44,17 @@ static struct json *annotations_of(struct arena *arena, const struct tool *tool,
     return hints;
 }
 
-static struct str listing_of(struct arena *arena, const struct tool *tool,
-                             const struct json *declared)
+static struct tool_form form_of(struct arena *arena, const struct tool *tool,
+                                const struct json *declared)
 {
-    struct str description = json_text(json_get(declared, "description"));
-    if (tool->effect != EFFECT_READ) {
-        description = arena_printf(arena, "%.*s " CONFIRM_FIRST, STR_FMT(description));
-    }
+    const struct json *schema = json_get(declared, "inputSchema");
     struct json *entry = json_new(arena, JSON_OBJECT);
     json_put_text(arena, entry, "name", tool->name);
-    json_put_text(arena, entry, "title", json_text(json_get(declared, "title")));
-    json_put_text(arena, entry, "description", description);
-    json_put(entry, "inputSchema", json_share(arena, tool->schema));
+    json_put_text(arena, entry, "title", tool->title);
+    json_put_text(arena, entry, "description", tool->description);
+    json_put(entry, "inputSchema", json_share(arena, schema));
     json_put(entry, "annotations", annotations_of(arena, tool, declared));
-    return json_to_text(arena, entry);
+    return (struct tool_form){schema, json_to_text(arena, entry)};
 }
 
 /* Whatever is not declared a read is taken to change things. */
@@ -83,7 +80,9 @@ static const char *read_declaration(struct arena *arena, struct tool *tool)
     tool->name = json_text(json_get(declared, "name"));
     tool->scope = scopes_parse(json_text(json_get(declared, "scope")), NULL);
     tool->effect = effect_named(json_text(json_get(declared, "effect")));
-    tool->schema = schema;
+    tool->title = json_text(json_get(declared, "title"));
+    tool->description = json_text(json_get(declared, "description"));
+    tool->is_anonymous = json_is(json_get(declared, "anonymous"), JSON_TRUE);
     if (!declared) {
         return error;
     }
@@ -93,9 +92,15 @@ static const char *read_declaration(struct arena *arena, struct tool *tool)
     if (schema_unknown_keyword(schema).ptr) {
         return "its schema has a keyword that the gate does not enforce";
     }
-    if (tool->handler->lookup && tool->effect != EFFECT_READ) {
-        return "only a read can be a look-up";
+    if ((tool->handler->lookup || tool->is_anonymous) && tool->effect != EFFECT_READ) {
+        return "only a read can be a look-up, or anonymous";
     }
+    if (tool->effect != EFFECT_READ) {
+        tool->description = arena_printf(arena, "%.*s " CONFIRM_FIRST, STR_FMT(tool->description));
+    }
+    /* From a tree of its own, which does not gain workspace_id. */
+    tool->pinned =
+        form_of(arena, tool, json_parse(arena, str_from(tool->handler->declaration), &error));
     if (!json_is(json_get(declared, "workspace"), JSON_FALSE)) {
         tool->role = role_needed(tool);
         add_workspace_argument(arena, schema);
@@ -103,7 +108,7 @@ static const char *read_declaration(struct arena *arena, struct tool *tool)
     struct buf secret_fields = {.arena = arena};
     collect_secret_fields(&secret_fields, schema);
     tool->secret_fields = buf_str(&secret_fields);
-    tool->listing = listing_of(arena, tool, declared);
+    tool->usual = form_of(arena, tool, declared);
     return NULL;
 }
 

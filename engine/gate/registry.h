@@ -9,19 +9,34 @@ enum effect {
     EFFECT_DESTRUCTIVE,
 };
 
+/* A tool as one kind of endpoint shows it. */
+struct tool_form {
+    const struct json *schema;
+    struct str listing; /* its entry in tools/list */
+};
+
 struct tool {
     const struct tool *next; /* in listing order */
     const struct toolset *toolset;
     const struct tool_handler *handler;
     struct str name;
+    struct str title;
+    struct str description;
+    bool is_anonymous; /* a public workspace serves it without a token */
     uint32_t scope;
     enum effect effect;
     enum role role; /* ROLE_NONE if it takes no workspace */
-    const struct json *schema;
+    struct tool_form usual;
+    struct tool_form pinned;  /* without workspace_id */
     struct str secret_fields; /* space-separated */
-    struct str listing;       /* its entry in tools/list */
     struct db_batch *lookups;
 };
+
+static inline const struct tool_form *tool_form_at(const struct tool *tool,
+                                                   const struct wire_endpoint *endpoint)
+{
+    return endpoint->is_pinned ? &tool->pinned : &tool->usual;
+}
 
 struct db_pipeline;
 

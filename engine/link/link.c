@@ -126,6 +126,7 @@ static const char *add_endpoint(struct link *link, struct str bytes)
     struct link_endpoint *endpoint = ARENA_NEW(link->arena, struct link_endpoint);
     buf_add(&link->endpoints, (struct str){(const char *)&endpoint, sizeof(void *)});
     endpoint->settings = frame.endpoint;
+    endpoint->settings.workspace = STR_NONE;
     endpoint->first = endpoint_by_id(link, 0);
     if (frame.id > 0) {
         endpoint_by_id(link, frame.id - 1)->next = endpoint;
@@ -164,6 +165,10 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
     case WIRE_LOOKUP:
         link->references++;
         link_handlers.on_lookup(link, frame->id, &frame->lookup);
+        return NULL;
+    case WIRE_ACCESS:
+        link->references++;
+        link_handlers.on_access(link, frame->id, &frame->access);
         return NULL;
     case WIRE_REQUEST:
         if (!endpoint_by_id(link, frame->request.endpoint) || !link->has_acknowledged) {

@@ -9,6 +9,27 @@
 static size_t open_requests;
 static size_t open_bytes;
 
+/* Where the resource or the workspace depends on the request, it gets an endpoint of its own. */
+static const struct link_endpoint *endpoint_for(struct arena *arena,
+                                                const struct link_endpoint *shared,
+                                                const struct wire_request *http)
+{
+    const struct wire_endpoint *settings = &shared->settings;
+    if (!settings->is_pinned && !settings->pattern.len) {
+        return shared;
+    }
+    struct link_endpoint *own = arena_alloc(arena, sizeof *own);
+    *own = *shared;
+    if (settings->is_pinned) {
+        own->settings.workspace = http->workspace;
+    }
+    if (settings->pattern.len) {
+        own->settings.url =
+            arena_printf(arena, "%.*s%.*s", STR_FMT(settings->url), STR_FMT(http->path));
+    }
+    return own;
+}
+
 void request_begin(struct link *link, const struct link_endpoint *endpoint, struct str frame)
 {
     struct arena *arena = arena_new();
@@ -18,7 +39,7 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
 
     struct link_request *request = arena_alloc(arena, sizeof *request);
     *request = (struct link_request){.arena = arena,
-                                     .endpoint = endpoint,
+                                     .endpoint = endpoint_for(arena, endpoint, &decoded.request),
                                      .http = decoded.request,
                                      .link = link,
                                      .id = decoded.id,
@@ -121,6 +142,11 @@ void response_unavailable(struct link_request *request)
                  STR("{\"error\":\"temporarily_unavailable\",\"error_description\":"
                      "\"The service is busy or down. Keep your token and try again.\"}"));
     response_header(request, "Retry-After", STR("1"));
+}
+
+void link_charge(struct link_request *request, uint32_t calls)
+{
+    link_send(request->link, &(struct wire_frame){WIRE_CHARGE, request->id, .charge = {calls}});
 }
 
 void link_respond(struct link_request *request)

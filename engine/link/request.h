@@ -39,6 +39,8 @@ void response_set(struct link_request *request, unsigned status, const char *con
 /* Replaces the response with a 503 and Retry-After. */
 void response_unavailable(struct link_request *request);
 
+/* Counts that many further calls against the caller's rate limit. */
+void link_charge(struct link_request *request, uint32_t calls);
 /* Sends request->response. Unless response.more is set, that frees the request. */
 void link_respond(struct link_request *request);
 /* Continues a response that had `more`. The last piece frees the request. */

@@ -1,6 +1,8 @@
 /* Each frame is described once; the same walk measures, writes or reads it. */
 #include "link/wire.h"
 
+#include <ctype.h>
+
 enum direction {
     MEASURE,
     WRITE,
@@ -84,6 +86,10 @@ static void walk_endpoint(struct codec *c, struct wire_endpoint *endpoint)
 {
     walk(c, endpoint->surface);
     walk_bool(c, &endpoint->audit_mode);
+    walk_bool(c, &endpoint->step_up);
+    walk_bool(c, &endpoint->is_pinned);
+    walk_bool(c, &endpoint->is_anonymous);
+    walk_str(c, &endpoint->pattern);
     walk_str(c, &endpoint->url);
     walk_str(c, &endpoint->issuer);
     walk_str(c, &endpoint->toolsets);
@@ -109,6 +115,7 @@ static void walk_principal(struct codec *c, struct wire_principal *principal)
     walk(c, principal->counter);
     walk(c, principal->ttl_ms);
     walk_authority(c, &principal->authority);
+    walk(c, principal->workspace);
     walk_str(c, &principal->resource);
     walk_str(c, &principal->user);
     walk_str(c, &principal->client);
@@ -121,6 +128,7 @@ static void walk_request(struct codec *c, struct wire_request *request)
     walk_authority(c, &request->authority);
     walk(c, request->token.digest);
     walk_str(c, &request->audience);
+    walk_str(c, &request->workspace);
     walk_str(c, &request->method);
     walk_str(c, &request->path);
     walk_str(c, &request->query);
@@ -177,6 +185,13 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
         walk_bool(c, &frame->data.more);
         walk_str(c, &frame->data.body);
         break;
+    case WIRE_ACCESS:
+        walk_authority(c, &frame->access.authority);
+        walk_str(c, &frame->access.workspace);
+        break;
+    case WIRE_CHARGE:
+        walk(c, frame->charge.calls);
+        break;
     default:
         c->failed = true;
     }
@@ -217,4 +232,15 @@ enum wire_status wire_decode(const void *input, size_t len, struct wire_frame *f
         .direction = READ, .bytes = (char *)input, .offset = sizeof length, .limit = length};
     walk_frame(&c, frame);
     return c.failed || c.offset != length ? WIRE_MALFORMED : WIRE_OK;
+}
+
+bool wire_is_plain_path(struct str path)
+{
+    for (size_t i = 0; i < path.len; i++) {
+        unsigned char byte = (unsigned char)path.ptr[i];
+        if (!isascii(byte) || !byte || !(isalnum(byte) || strchr("/-._~:@+,=", byte))) {
+            return false;
+        }
+    }
+    return str_starts(path, "/") && path.len <= WIRE_MAX_PLAIN_PATH;
 }

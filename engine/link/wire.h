@@ -8,11 +8,15 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 3
+#define WIRE_VERSION 4
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
 #define WIRE_DIGEST_SIZE 32
+#define WIRE_LOGGED_NAME 128 /* bytes of a method's or a tool's name */
+#define WIRE_MAX_PLAIN_PATH 1024
+/* Below an mcp_api prefix, the one path that needs no token. */
+#define WIRE_OPENAPI_PATH "openapi.json"
 /* The engine sends a LEASE at least this often, even while it has none to give. */
 #define WIRE_HEARTBEAT_MS 500
 
@@ -22,11 +26,13 @@ enum wire_type {
     WIRE_ACK,       /* to the engine: after the last ENDPOINT, then after each LEASE */
     WIRE_LEASE,     /* to the worker */
     WIRE_LOOKUP,    /* to the engine */
-    WIRE_PRINCIPAL, /* to the worker, with the id of its LOOKUP */
+    WIRE_PRINCIPAL, /* to the worker, with the id of its LOOKUP or ACCESS */
     WIRE_REQUEST,   /* to the engine */
     WIRE_CANCEL,    /* to the engine, with the id of a REQUEST whose client has gone */
     WIRE_RESPONSE,  /* to the worker, with the id of its REQUEST */
     WIRE_DATA,      /* to the worker: more of a RESPONSE */
+    WIRE_ACCESS,    /* to the engine */
+    WIRE_CHARGE,    /* to the worker, with the id of a REQUEST that is a batch */
     WIRE_DRAIN,     /* to the engine: the worker is quitting, so end the streams that never would */
 };
 
@@ -48,14 +54,36 @@ static inline bool wire_is_resource(uint8_t surface)
     return surface != WIRE_SURFACE_OAUTH && surface != WIRE_SURFACE_CONSOLE;
 }
 
+static inline struct str wire_without_slash(struct str url)
+{
+    return str_head(url, url.len - str_ends(url, "/"));
+}
+
+/* Whether a token for `audience` is one for `url`. A prefix may be written with its slash. */
+static inline bool wire_is_audience(uint8_t surface, struct str url, struct str audience)
+{
+    return surface == WIRE_SURFACE_MCP
+               ? str_eq(url, audience)
+               : str_eq(wire_without_slash(url), wire_without_slash(audience));
+}
+
+/* Whether a path can be that of a regex location's resource: it has only one spelling. */
+bool wire_is_plain_path(struct str path);
+
 struct wire_endpoint {
     uint8_t surface;
     bool audit_mode;
+    bool step_up;
+    bool is_pinned;
+    bool is_anonymous;
+    /* Of a regex location, whose `url` is then the origin and a slash; otherwise empty. */
+    struct str pattern;
     struct str url;              /* the resource; for pages, the prefix with its closing slash */
     struct str issuer;           /* an origin, with no closing slash */
     struct str toolsets;         /* space-separated; empty for the default ones */
     struct str deny_tools;       /* space-separated */
     struct str default_resource; /* its server's mcp_default_resource; empty if there is none */
+    struct str workspace;        /* not sent: in a request's own copy, what it is pinned to */
 };
 
 struct wire_ack {
@@ -84,8 +112,15 @@ struct wire_authority {
     struct uuid user;
     struct uuid app;
     uint32_t scopes;
-    uint8_t best_role; /* the highest that the person holds in a consented workspace */
+    uint8_t best_role; /* the highest that the person holds in a consented workspace, or in the
+                          pinned one */
     bool audit_mode;
+};
+
+/* Asks for the role in a workspace, of a token or, with a nil grant, of the public. */
+struct wire_access {
+    struct wire_authority authority;
+    struct str workspace;
 };
 
 enum wire_verdict {
@@ -101,8 +136,9 @@ struct wire_principal {
     uint64_t counter; /* the last revocation that this answer reflects */
     uint32_t ttl_ms;  /* counted from when the LOOKUP was sent */
     struct wire_authority authority;
-    struct str resource; /* the token's audience */
-    struct str user;     /* these three are the values of the nginx variables */
+    struct uuid workspace; /* in answer to ACCESS; authority.best_role is then the role there */
+    struct str resource;   /* the token's audience */
+    struct str user;       /* these three are the values of the nginx variables */
     struct str client;
     struct str scope;
 };
@@ -120,9 +156,10 @@ struct wire_headers {
 
 struct wire_request {
     uint32_t endpoint;
-    struct wire_authority authority; /* zero on a surface that takes no token */
+    struct wire_authority authority; /* zero without a token */
     struct wire_lookup token;        /* so that a stream can be checked again */
     struct str audience;
+    struct str workspace; /* the value of mcp_workspace */
     struct str method;
     struct str path;    /* decoded, below the endpoint's prefix, with no leading slash */
     struct str query;   /* pages only */
@@ -145,6 +182,10 @@ struct wire_data {
     struct str body;
 };
 
+struct wire_charge {
+    uint32_t calls; /* beyond the first, which the worker has counted */
+};
+
 struct wire_frame {
     uint8_t type;
     uint64_t id;
@@ -158,6 +199,8 @@ struct wire_frame {
         struct wire_request request;
         struct wire_response response;
         struct wire_data data;
+        struct wire_access access;
+        struct wire_charge charge;
     };
 };
 

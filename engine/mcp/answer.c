@@ -69,38 +69,6 @@ void stream_event(struct link_request *request, struct str json, bool more)
     buf_free(&event);
 }
 
-/* As RFC 9728 has it: the well-known path goes between the origin and the resource's path. */
-static struct str metadata_url(struct arena *arena, struct str resource)
-{
-    struct str path = resource;
-    for (int slashes = 0; slashes < 3; slashes++) {
-        str_cut(&path, '/');
-    }
-    size_t origin_len = resource.len - path.len - (path.len || str_ends(resource, "/"));
-    return arena_printf(arena, "%.*s/.well-known/oauth-protected-resource%s%.*s",
-                        STR_FMT(str_head(resource, origin_len)), path.len ? "/" : "",
-                        STR_FMT(path));
-}
-
-static void send_challenge(struct exchange *exchange, enum gate_verdict verdict)
-{
-    struct link_request *request = exchange->request;
-    struct str metadata = metadata_url(request->arena, exchange->caller.endpoint->url);
-    bool lacks_scope = verdict == GATE_NO_MCP_SCOPE;
-    const char *error = lacks_scope ? "insufficient_scope" : "invalid_token";
-    response_set(request, lacks_scope ? 403 : 401, "application/json",
-                 arena_printf(request->arena,
-                              "{\"error\":\"%s\",\"error_description\":\"This needs a token for "
-                              "this resource with an mcp: scope.\"}",
-                              error));
-    response_header(
-        request, "WWW-Authenticate",
-        arena_printf(request->arena,
-                     "Bearer error=\"%s\", resource_metadata=\"%s\", scope=\"mcp:read\"", error,
-                     metadata.ptr));
-    link_respond(request);
-}
-
 void answer_send(struct exchange *exchange)
 {
     struct link_request *request = exchange->request;
@@ -114,7 +82,7 @@ void answer_send(struct exchange *exchange)
         response_unavailable(request);
         link_respond(request);
     } else if (admission != GATE_ALLOWED) {
-        send_challenge(exchange, admission);
+        challenge_send(request, admission, NULL);
     } else if (!exchange->answers) {
         response_set(request, 202, NULL, STR_NONE);
         link_respond(request);

@@ -77,12 +77,15 @@ static struct rpc_error read_body(struct exchange *exchange)
     }
     exchange->is_batch = body->type == JSON_ARRAY;
     exchange->next = exchange->is_batch ? body->first : body;
+    if (exchange->is_batch && body->count > 1) {
+        link_charge(request, body->count - 1);
+    }
     return (struct rpc_error){0};
 }
 
 void exchange_continue(struct exchange *exchange)
 {
-    while (exchange->next) {
+    while (exchange->next && !exchange->request->cancelled) {
         const struct json *value = exchange->next;
         exchange->next = value->next;
         struct rpc_error error = message_read(exchange->request, value, &exchange->message);
@@ -102,10 +105,7 @@ void mcp_serve(struct link_request *request)
     exchange->request = request;
     exchange->body.arena = request->arena;
     exchange->status = 200;
-    exchange->caller = (struct caller){.authority = &request->http.authority,
-                                       .endpoint = &request->endpoint->settings,
-                                       .audience = request->http.audience,
-                                       .initiator = "agent"};
+    exchange->caller = caller_of_request(request);
     read_accept(exchange);
     struct rpc_error error = read_body(exchange);
     if (error.http_status) {

@@ -1,6 +1,7 @@
 /* One POST, from its body to its answer. Private to this folder. */
 #pragma once
 
+#include "gate/challenge.h"
 #include "gate/invoke.h"
 #include "mcp/message.h"
 

@@ -2,6 +2,9 @@
 
 #include "base/url.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
 struct str audience_asked(const struct form *form)
 {
     struct str resource = form_get(form, FORM_LIST_FIELD);
@@ -27,7 +30,7 @@ static const struct link_endpoint *next_resource(const struct link_endpoint *her
 static struct str first_of(const struct link_endpoint *here, enum wire_surface surface)
 {
     const struct link_endpoint *endpoint = next_resource(here, here->first);
-    while (endpoint && endpoint->settings.surface != surface) {
+    while (endpoint && (endpoint->settings.surface != surface || endpoint->settings.pattern.len)) {
         endpoint = next_resource(here, endpoint->next);
     }
     return endpoint ? endpoint->settings.url : STR_NONE;
@@ -44,6 +47,27 @@ static struct str configured_default(const struct link_endpoint *here)
     return url;
 }
 
+static bool regex_matches(struct str pattern, uint32_t options, struct str path)
+{
+    int error;
+    PCRE2_SIZE offset;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len, options, &error, &offset, NULL);
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    bool matches = pcre2_match(code, (PCRE2_SPTR)path.ptr, path.len, 0, 0, match, NULL) >= 0;
+    pcre2_match_data_free(match);
+    pcre2_code_free(code);
+    return matches;
+}
+
+/* nginx does not say whether a location ignores case. A token for a path it refuses opens nothing.
+ */
+static bool is_matched(struct str pattern, struct str path)
+{
+    return wire_is_plain_path(path) &&
+           (regex_matches(pattern, 0, path) || regex_matches(pattern, PCRE2_CASELESS, path));
+}
+
 static struct str find_named(struct arena *arena, const struct link_endpoint *here,
                              struct str asked)
 {
@@ -53,6 +77,7 @@ static struct str find_named(struct arena *arena, const struct link_endpoint *he
         return STR_NONE;
     }
     struct str on_origin = STR_NONE;
+    struct str matched = STR_NONE;
     bool several = false;
     for (; endpoint; endpoint = next_resource(here, endpoint->next)) {
         struct url ours;
@@ -60,14 +85,23 @@ static struct str find_named(struct arena *arena, const struct link_endpoint *he
             !str_eq(ours.origin, wanted.origin)) {
             continue;
         }
-        if (url_equivalent(&ours, &wanted)) {
+        if (endpoint->settings.pattern.len) {
+            several = true;
+            if (is_matched(endpoint->settings.pattern, wanted.after_port)) {
+                matched = arena_printf(arena, "%.*s%.*s", STR_FMT(ours.origin),
+                                       STR_FMT(wanted.after_port));
+            }
+            continue;
+        }
+        if (url_equivalent(&ours, &wanted) ||
+            wire_is_audience(endpoint->settings.surface, ours.after_port, wanted.after_port)) {
             return endpoint->settings.url;
         }
         several |= on_origin.ptr && !str_eq(on_origin, endpoint->settings.url);
         on_origin = endpoint->settings.url;
     }
     /* Some clients send a bare origin, which is unambiguous where it has one resource. */
-    return url_is_bare(&wanted) && !several ? on_origin : STR_NONE;
+    return url_is_bare(&wanted) && !several ? on_origin : matched;
 }
 
 struct str audience_resolve(struct arena *arena, const struct link_endpoint *here, struct str asked)

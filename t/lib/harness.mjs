@@ -16,6 +16,7 @@
  *     sharedOrigin           for the snippet's mcp_oauth; by default, whether `server` has a location
  *     conf                   the whole nginx.conf; stack.nginx.preamble and .httpPreamble help
  *     publicUrl              mcp_public_url, by default stack.url
+ *     rateLimit              for mcp_rate_limit; out of reach by default, and false leaves it unset
  *     ini                    more lines for the engine's file
  *     engine: false, nginx: false    do not start that process (yet)
  *     release: true          the optimised engine, fsync on, and no access log

@@ -49,6 +49,7 @@ export class Nginx extends Daemon {
         if (options.conf) {
             return stack.expand(options.conf);
         }
+        const { rateLimit = '1000000r/s' } = options;
         const server = stack.expand(options.server);
         const { sharedOrigin = /\blocation\b/.test(server) } = options;
         return `${this.preamble}
@@ -57,6 +58,7 @@ export class Nginx extends Daemon {
             http {
                 ${this.httpPreamble}
                 mcp_engine unix:${stack.engine.socket};
+                ${rateLimit ? `mcp_rate_limit ${rateLimit};` : ''}
                 ${stack.expand(options.http)}
                 server {
                     listen 127.0.0.1:${stack.port} ${tls ? 'ssl' : ''} ${http2 ? 'http2' : ''};

@@ -10,7 +10,8 @@ static void run(struct call *call, struct db *db)
         return;
     }
     struct db_rows rows = db_query(db, list_workspaces_sql, db_uuid(call->authority->grant),
-                                   db_text(after), db_int(listing_rows_wanted(call)));
+                                   db_text(after), db_int(listing_rows_wanted(call)),
+                                   db_bool(call->endpoint->is_pinned), db_uuid(call->workspace.id));
     struct listing listing = listing_start(call, "workspaces");
     for (int row = 0; row < rows.count; row++) {
         struct str slug = db_get_text(rows, row, 1);

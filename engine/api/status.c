@@ -1,0 +1,29 @@
+#include "api/status.h"
+
+#include "base/str.h"
+
+const struct refusal_status refusal_statuses[] = {
+    {400, "invalid_arguments invalid_json"},
+    {401, "invalid_token"},
+    {402, "insufficient_balance"},
+    {403, "insufficient_scope forbidden audit_mode source_read_only plan_restriction "
+          "approval_required connection_paused"},
+    {404, "unknown_tool workspace_not_found not_found"},
+    {405, "method_not_allowed"},
+    {409, "conflict"},
+    {413, "request_too_large"},
+    {415, "unsupported_media_type"},
+    {429, "rate_limited"},
+    {500, "internal_error"},
+    {503, "temporarily_unavailable"},
+    {422, NULL},
+};
+
+unsigned status_of_refusal(const char *error)
+{
+    const struct refusal_status *entry = refusal_statuses;
+    while (entry->errors && !str_has_word(str_from(entry->errors), str_from(error))) {
+        entry++;
+    }
+    return entry->status;
+}
