@@ -134,6 +134,7 @@ typedef struct {
     ngx_str_t                token;
     ngx_str_t                workspace;
 
+    u_char                 digest[WIRE_DIGEST_SIZE]; /* of the token */
     ngx_http_mcp_resume_pt admitted;
     struct wire_principal  principal; /* zero unless the token is accepted */
     ngx_queue_t            waiting;   /* among the waiters of a look-up */

@@ -362,6 +362,8 @@ ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t    *ctx,
     SHA256_Update(&sha, ctx->token.data, ctx->token.len);
     SHA256_Final(q.digest, &sha);
 
+    ngx_memcpy(ctx->digest, q.digest, WIRE_DIGEST_SIZE);
+
     frame.type = WIRE_LOOKUP;
     ngx_memcpy(frame.lookup.digest, q.digest, WIRE_DIGEST_SIZE);
 

@@ -88,8 +88,9 @@ ngx_http_mcp_limit_spend(ngx_http_request_t *r, ngx_http_mcp_payer_e payer,
         return 0;
     }
 
-    room = interval * (mlcf->rate->burst - 1);
+    room = interval * mlcf->rate->burst;
     interval /= (payer == NGX_HTTP_MCP_VISITOR) ? NGX_HTTP_MCP_PAGE_FACTOR : 1;
+    room -= interval;
 
     if (payer == NGX_HTTP_MCP_GRANT) {
         ctx = ngx_http_get_module_ctx(r, ngx_http_mcp_module);

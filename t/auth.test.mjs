@@ -166,7 +166,8 @@ test('a lowered role, a lost membership and a revocation bite at once', async ()
     await assertRefused(() => get('/app/', made.token), 401, 'invalid_token');
 });
 
-const WAYS = 'app/nested any return if except files try out errors to-named to-uri to-error to-rewrite';
+const WAYS =
+    'app/nested any return if except files try out errors to-named to-uri to-error to-rewrite';
 for (const way of WAYS.split(' ')) {
     test(`/${way}/ opens for a token, and for nothing else`, async () => {
         await assertRefused(() => get(`/${way}/`), 401);
@@ -189,7 +190,11 @@ test('a subrequest gets in only where its main request did', async () => {
 });
 
 test('nor do those directives open an MCP endpoint', async () => {
-    for (const [path, status] of Object.entries({ 'mcp-any': 401, 'mcp-try': 404, 'to-mcp': 401 })) {
+    for (const [path, status] of Object.entries({
+        'mcp-any': 401,
+        'mcp-try': 404,
+        'to-mcp': 401,
+    })) {
         const response = await stack.rpc(undefined, 'tools/list', {}, { path: `/${path}` });
         assert.equal(response.status, status);
     }
@@ -207,7 +212,10 @@ test('a paused connection gets 403 on every surface, and then works again', asyn
     await stack.sql('UPDATE settings SET connected_apps = false');
     await until(async () => (await both()).every(({ status }) => status === 403), 'the pause');
     for (const { json, headers } of await both()) {
-        assert.deepEqual([json.error, headers['www-authenticate']], ['connection_paused', undefined]);
+        assert.deepEqual(
+            [json.error, headers['www-authenticate']],
+            ['connection_paused', undefined],
+        );
     }
     await stack.sql('UPDATE settings SET connected_apps = true');
     await until(async () => (await both()).every(({ status }) => status === 200), 'its end');

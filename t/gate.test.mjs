@@ -1,9 +1,10 @@
 // The matrix is made from the tool declarations, so a new tool joins it by being declared.
 import assert from 'node:assert/strict';
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { after, before, describe, test } from 'node:test';
 import { declarations, toolsets } from './lib/declarations.mjs';
 import { rpcRequest, startStack } from './lib/harness.mjs';
+import { rest } from './lib/rest.mjs';
 
 const PAGES = { 'guides/install.md': '# Install\n\nRun the installer.\n' };
 const LADDER = ['profile', 'mcp:use', 'mcp:read', 'mcp:write', 'mcp:admin'];
@@ -12,6 +13,8 @@ const BOOKKEEPING = /^(ledger|nodes$|grants$)/;
 
 let stack, owner, home, foreign, unconsented;
 const tokens = {};
+const twins = {};
+const STATUSES = { invalid_arguments: 400, workspace_not_found: 404 };
 
 const mint = async (user, scope, options) =>
     (await stack.addToken(user, { scope: [scope].flat().join(' '), ...options })).token;
@@ -39,14 +42,37 @@ async function tenantData() {
     return data;
 }
 
+/** A token with the same rights, for the API that stands beside the token's endpoint. */
+async function makeTwin(token) {
+    const twin = randomBytes(48).toString('hex');
+    await stack.sql(
+        `WITH old AS (SELECT grant_id AS id FROM access_tokens WHERE digest = sha256($1)),
+        new AS (INSERT INTO grants (user_id, app_id, scope, resource)
+                SELECT user_id, app_id, scope, replace(resource, $3, $3 || '/api')
+                FROM grants JOIN old USING (id) RETURNING id),
+        consent AS (INSERT INTO grant_workspaces
+                    SELECT new.id, workspace_id, user_id
+                    FROM new, old JOIN grant_workspaces ON grant_id = old.id)
+        INSERT INTO access_tokens SELECT sha256($2), id, now() + '1h' FROM new`,
+        [Buffer.from(token), Buffer.from(twin), stack.url],
+    );
+    return twin;
+}
+
+const twinOf = (token) => (twins[token] ??= makeTwin(token));
+
 async function assertRefused(error, token, tool, workspace, options) {
+    const twin = await twinOf(token);
     const untouched = await tenantData();
     const result = await stack.call(token, tool.name, argumentsFor(tool, workspace.slug), options);
     assert.equal(result.isError, true);
     assert.equal(result.json.error, error);
+    const args = argumentsFor(tool, workspace.slug);
+    const plain = await rest(stack, twin, tool.name, args, `/api${options?.path ?? '/mcp'}`);
+    assert.deepEqual([plain.status, plain.json], [STATUSES[error] ?? 403, result.json]);
     assert.deepEqual(await tenantData(), untouched);
-    const [row] = await stack.sql('SELECT tool, outcome FROM ledger ORDER BY at DESC LIMIT 1');
-    assert.deepEqual(row, { tool: tool.name, outcome: error });
+    const rows = await stack.sql('SELECT tool, outcome FROM ledger ORDER BY at DESC LIMIT 2');
+    assert.deepEqual(rows, Array(2).fill({ tool: tool.name, outcome: error }));
     return result.json;
 }
 
@@ -54,6 +80,10 @@ before(async () => {
     stack = await startStack({
         server: `mcp_toolsets ${toolsets.join(' ')};
             location = /audit { mcp; mcp_audit_mode on; }
+            location /api/mcp/ { mcp_api; }
+            location /api/audit/ { mcp_api; mcp_audit_mode on; }
+            location = /public { mcp; mcp_workspace $arg_at; mcp_anonymous on; }
+            location /api/public/ { mcp_api; mcp_workspace $arg_at; mcp_anonymous on; }
             location = /narrow { mcp; mcp_toolsets pages; mcp_deny_tools search; }`,
     });
     ({ user: owner, workspace: home } = await stack.addTenant({ pages: PAGES }));
@@ -67,6 +97,7 @@ before(async () => {
         await stack.addMember(home, member, role);
         tokens[role] = await mint(member, EVERY_SCOPE);
     }
+    await stack.cli('workspace', 'set', home.slug, '--public');
     unconsented = await stack.addWorkspace(owner);
 });
 after(() => stack.stop());
@@ -123,6 +154,29 @@ for (const tool of declarations) {
             }
         });
 
+        if (reads) {
+            test('works over REST', async () => {
+                const args = argumentsFor(tool, home.slug);
+                const twin = await twinOf(tokens.owner);
+                const { status, text } = await rest(stack, twin, tool.name, args, '/api/mcp');
+                assert.equal(status, 200, text);
+            });
+        }
+
+        test(`is ${tool.anonymous ? 'served' : 'refused'} without a token`, async () => {
+            const isPublic = tool.anonymous ?? false;
+            const options = { path: `/public?at=${home.slug}` };
+            const overRest = ({ slug }) =>
+                rest(stack, undefined, `${tool.name}?at=${slug}`, tool.example, '/api/public');
+            const untouched = await tenantData();
+            assert.equal((await listed(undefined, options)).includes(tool.name), isPublic);
+            const result = await stack.call(undefined, tool.name, tool.example, options);
+            assert.equal(result.json?.error, isPublic ? undefined : 'insufficient_scope');
+            assert.equal((await overRest(home)).status, isPublic ? 200 : 401);
+            assert.equal((await overRest(foreign)).status, 401);
+            assert.deepEqual(await tenantData(), untouched);
+        });
+
         if (tool.workspace === false) {
             return;
         }
@@ -163,6 +217,11 @@ describe('the gate', () => {
             (await listed(tokens.owner)).sort(),
             declarations.map((t) => t.name).sort(),
         );
+    });
+
+    test('serves two tools without a token', async () => {
+        const options = { path: `/public?at=${home.slug}` };
+        assert.deepEqual(await listed(undefined, options), ['get_info', 'search']);
     });
 
     test('keeps the default list under 16 KB', async () => {

@@ -11,7 +11,8 @@ let stack, owner;
 const pathOf = (repo) => `/acme/${repo}/api/mcp/server`;
 const at = (repo, more) => ({ path: pathOf(repo), ...more });
 const search = { name: 'search', arguments: { query: 'installer' } };
-const mint = async (user, path) => (await stack.addToken(user, { resource: stack.url + path })).token;
+const mint = async (user, path) =>
+    (await stack.addToken(user, { resource: stack.url + path })).token;
 const toolsAt = async (token, options) =>
     (await stack.rpc(token, 'tools/list', {}, options)).result.tools;
 
@@ -36,9 +37,15 @@ after(() => stack.stop());
 
 test('anyone can search a public workspace, and its owner sees the call', async () => {
     const { json } = await stack.call(undefined, 'search', search.arguments, at('open'));
-    assert.deepEqual(json.results.map(({ path }) => path), ['open']);
+    assert.deepEqual(
+        json.results.map(({ path }) => path),
+        ['open'],
+    );
     const rows = await stack.ledger('acme-open');
-    assert.deepEqual(rows.map(({ tool, outcome }) => [tool, outcome]), [['search', 'ok']]);
+    assert.deepEqual(
+        rows.map(({ tool, outcome }) => [tool, outcome]),
+        [['search', 'ok']],
+    );
     assert.deepEqual(await stack.sql('SELECT user_id, app_id, grant_id FROM ledger'), [
         { user_id: null, app_id: null, grant_id: null },
     ]);
@@ -57,7 +64,12 @@ test('a private workspace answers an anonymous caller exactly as a missing one',
         for (const repo of ['closed', 'absent']) {
             const response = await stack.rpc(undefined, method, params, at(repo, more));
             const { status, headers, text } = response;
-            const shown = [status, { ...headers, date: 0 }, text, await metadataOf(stack, response)];
+            const shown = [
+                status,
+                { ...headers, date: 0 },
+                text,
+                await metadataOf(stack, response),
+            ];
             assert.equal(status, 401);
             answers.add(JSON.stringify(shown).replaceAll(repo, 'repo'));
         }
@@ -92,7 +104,10 @@ test('each URI is a resource, with its own metadata and audience', async () => {
     for (const path of ['/acme/api/mcp/server', pathOf('a%22b'), `${pathOf('open')}/x`]) {
         const { path: start } = startFlow(stack, app, { resource: stack.url + path });
         assert.equal(answerOf(await visitor.get(start)).error, 'invalid_target');
-        assert.equal((await stack.http(`/.well-known/oauth-protected-resource${path}`)).status, 404);
+        assert.equal(
+            (await stack.http(`/.well-known/oauth-protected-resource${path}`)).status,
+            404,
+        );
     }
     assert.equal((await stack.rpc(undefined, 'tools/list', {}, at('a%0d%0ab'))).status, 404);
 });
@@ -103,13 +118,17 @@ test('a pinned endpoint has no workspace_id, and reaches no other workspace', as
     const tools = await toolsAt(token, pinned('acme-open'));
     assert.ok(tools.some(({ name }) => name === 'put_page'));
     assert.doesNotMatch(JSON.stringify(tools.map((tool) => tool.inputSchema)), /workspace_id/);
-    const call = async (tool, args, name) => (await stack.call(token, tool, args, pinned(name))).json;
+    const call = async (tool, args, name) =>
+        (await stack.call(token, tool, args, pinned(name))).json;
     const elsewhere = { workspace_id: 'acme-closed' };
     assert.equal((await call('list_pages', elsewhere, 'acme-open')).error, 'invalid_arguments');
     assert.equal((await call('list_pages', elsewhere)).error, 'invalid_arguments');
     assert.equal((await call('list_pages', {})).error, 'workspace_not_found');
     const { workspaces } = await call('list_workspaces', {}, 'acme-open');
-    assert.deepEqual(workspaces.map(({ slug }) => slug), ['acme-open']);
+    assert.deepEqual(
+        workspaces.map(({ slug }) => slug),
+        ['acme-open'],
+    );
     assert.deepEqual((await call('list_workspaces', {})).workspaces, []);
 });
 
@@ -136,7 +155,9 @@ test('--private and --public bite at once, even on a request whose body is held 
         return [...new Set(responses.map(({ status }) => status))];
     };
     assert.deepEqual(await statuses(), [200]);
-    const body = JSON.stringify(rpcRequest(undefined, 'tools/list', {}, { version: LEGACY[2] }).body);
+    const body = JSON.stringify(
+        rpcRequest(undefined, 'tools/list', {}, { version: LEGACY[2] }).body,
+    );
     const socket = await stack.connect();
     socket.write(
         `POST ${pathOf('open')} HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n` +

@@ -97,6 +97,6 @@ test('the limit is on by default, well above a busy agent, and can be turned off
 
 test('the pages, which hosted clients share, allow an address ten times as much', async () => {
     await stack.nginx.reload({ rateLimit: '1r/m burst=3', server: '' });
-    const counts = await statuses(30, () => stack.http('/oauth/nothing'));
-    assert.ok(counts[404] >= 21 && counts[429] > 0, JSON.stringify(counts));
+    const counts = await statuses(35, () => stack.http('/oauth/nothing'));
+    assert.deepEqual(counts, { 404: 30, 429: 5 });
 });

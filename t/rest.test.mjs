@@ -38,7 +38,10 @@ test('a tool gives what it gives over MCP, and the call is recorded', async () =
     );
     assert.equal(page.json.text, (await stack.call(mcp, 'get_page', args)).text);
     const list = await rest(stack, token, 'list_pages', { workspace_id: 'docs' });
-    assert.deepEqual(list.json, (await stack.call(mcp, 'list_pages', { workspace_id: 'docs' })).json);
+    assert.deepEqual(
+        list.json,
+        (await stack.call(mcp, 'list_pages', { workspace_id: 'docs' })).json,
+    );
     const { json } = await stack.http('/api/tools', { headers: bearer(token) });
     assert.deepEqual(json.tools, (await stack.rpc(mcp, 'tools/list')).result.tools);
 });

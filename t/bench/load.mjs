@@ -22,14 +22,16 @@ export async function rehearse(site, workload, { client }) {
     const parts = [];
     for (const [id, call] of workload.calls(site).entries()) {
         const args = [call.token, call.method, call.params, { id }];
-        const response = await client.rpc(...args);
+        const response = await (call.request
+            ? client.http(call.path, call.request)
+            : client.rpc(...args));
         const { status, text, body } = response;
         try {
             workload.verify(response, call, site);
         } catch (cause) {
             throw new Error(`a wrong answer to ${workload.name}: ${status} ${text}`, { cause });
         }
-        const request = rawRequest(client.port, rpcRequest(...args));
+        const request = rawRequest(client.port, call.request ?? rpcRequest(...args), call.path);
         parts.push(`${status} ${Buffer.byteLength(request)} ${body.length}\n${request}${text}`);
     }
     const file = join(scratchDir('load'), 'exchanges');

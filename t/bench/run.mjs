@@ -6,6 +6,7 @@ import { FLOODS } from './floods.mjs';
 import { CONNECTIONS, measure, rehearse } from './load.mjs';
 import { report, reportTimings, whole } from './report.mjs';
 import { OURS, SERVERS, startSite } from './servers.mjs';
+import { SURFACES } from './surfaces.mjs';
 import { TIMINGS } from './timings.mjs';
 import { WORKLOADS } from './workloads.mjs';
 
@@ -31,7 +32,7 @@ function readSettings() {
         /^[1-9]\d*$/.test(values[name] ?? fallback)
             ? Number(values[name] ?? fallback)
             : refuse(`${name.toUpperCase()} must be a whole number above 0`);
-    const all = [...WORKLOADS, ...FLOODS, ...TIMINGS];
+    const all = [...WORKLOADS, ...FLOODS, ...SURFACES, ...TIMINGS];
     const names = all.map(({ name }) => name);
     const workloads = (values.only ?? names).map(
         (name) => all[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
@@ -48,6 +49,7 @@ function readSettings() {
 
 async function compare(site, workload, servers, { seconds, rounds }) {
     const names = [OURS, ...workload.against];
+    await workload.prepare?.(site);
     const exchanges = {};
     const runs = {};
     for (const name of names) {

@@ -9,6 +9,7 @@ import { makePages } from './pages.mjs';
 
 const KEEP_ALIVE = 'keepalive_requests 100000000;';
 
+export const PROXYING = 'proxy_http_version 1.1; proxy_set_header Connection "";';
 export const OURS = 'ngx_mcp';
 
 /** The release build, with the pages that every server reads. */
@@ -37,10 +38,10 @@ function startNginx({ stack, workers }, directives) {
     });
 }
 
-async function startProxy(site) {
+async function startBackend(site) {
     const { text } = await site.stack.rpc(site.token, 'server/discover', {}, { id: 0 });
     const socket = `unix:${site.stack.dir}/backend.sock`;
-    const backend = await startNginx(
+    const node = await startNginx(
         site,
         () => `server {
             listen ${socket};
@@ -48,17 +49,35 @@ async function startProxy(site) {
             return 200 '${text.replace(/['\\]/g, '\\$&')}';
         }`,
     );
+    const upstream = `upstream backend { server ${socket}; keepalive 128; ${KEEP_ALIVE} }`;
+    return { upstream, pid: node.nginx.pid };
+}
+
+/** An nginx that gives a fixed answer, for whatever proxies. */
+export const backendOf = (site) => (site.backend ??= startBackend(site));
+
+async function startProxy(site, access = '') {
+    const backend = await backendOf(site);
     const front = await startNginx(
         site,
-        ({ port }) => `upstream backend { server ${socket}; keepalive 128; ${KEEP_ALIVE} }
+        ({ port, dir }) => `${backend.upstream}
+            proxy_cache_path ${dir}/tokens keys_zone=tokens:1m;
             server {
                 listen 127.0.0.1:${port};
-                proxy_http_version 1.1;
-                proxy_set_header Connection "";
-                location = /mcp { proxy_pass http://backend; }
+                ${PROXYING}
+                location / { ${access} proxy_pass http://backend; }
+                location = /check {
+                    internal;
+                    proxy_pass http://backend;
+                    proxy_cache tokens;
+                    proxy_cache_key $http_authorization;
+                    proxy_cache_valid 200 1h;
+                    proxy_pass_request_body off;
+                    proxy_set_header Content-Length "";
+                }
             }`,
     );
-    return { client: front, processes: { nginx: [front.nginx.pid], backend: [backend.nginx.pid] } };
+    return { client: front, processes: { nginx: [front.nginx.pid], backend: [backend.pid] } };
 }
 
 async function startRefuser(site) {
@@ -104,5 +123,6 @@ export const SERVERS = {
     peer: (site) => startPeer(site, false),
     'tuned peer': (site) => startPeer(site, true),
     proxy_pass: startProxy,
+    auth_request: (site) => startProxy(site, 'auth_request /check;'),
     'return 401': startRefuser,
 };

@@ -1,6 +1,8 @@
 /*
  * One entry a workload.
- *     calls(site)        what to send in turn: { token, method, params }, plus what verify needs
+ *     calls(site)        what to send in turn: { token, method, params }, plus what verify needs;
+ *                        or { path, request } for what is not MCP
+ *     prepare(site)      runs first
  *     verify(response, call, site)    throws unless the answer is right; the load then accepts
  *                                     only these same bytes
  *     recorded           each answer must have its ledger row
