@@ -148,6 +148,26 @@ describe('private_key_jwt', () => {
         }
     });
 
+    test('a pre-registered app proves itself with its secret or its key', async () => {
+        const add = async (...flags) => {
+            const args = ['app', 'add', 'Ours', '--redirect-uri', 'https://app.example/cb'];
+            return (await stack.cliJson(...args, ...flags))[0];
+        };
+        const shared = await add('--secret');
+        const basic = Buffer.from(`${shared.client_id}:${shared.client_secret}`).toString('base64');
+        const headers = { authorization: `Basic ${basic}` };
+        assert.deepEqual(
+            refusal(await startFlow(stack, shared).exchange('x', {}, headers)),
+            ACCEPTED,
+        );
+        assert.deepEqual(await send(shared, { client_secret: shared.client_secret }), ACCEPTED);
+        assert.deepEqual(await send(shared, {}), REFUSED);
+
+        const keyed = await add('--jwks-uri', site.publish({ json: { keys: [ec.jwk] } }).url);
+        assert.ok((await consentTo(keyed)).code);
+        assert.deepEqual([await prove(keyed, ec), await send(keyed, {})], [ACCEPTED, REFUSED]);
+    });
+
     test('ChatGPT: a document with a jwks_uri may drop to none only if it offers that', async () => {
         const keys = site.publish({ json: { keys: [rsa.jwk] } });
         const strict = site.document({ ...KEYED, jwks_uri: keys.url }).json;

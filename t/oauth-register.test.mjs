@@ -20,14 +20,15 @@ describe('client registration', () => {
             'http://127.0.0.1/',
             'http://127.0.0.1:33418/',
         ];
+        const grant_types = [
+            'authorization_code',
+            'refresh_token',
+            'urn:ietf:params:oauth:grant-type:device_code',
+        ];
         const { client_id, client_id_issued_at, ...rest } = await addApp(stack, {
             client_name: 'Visual Studio Code',
             redirect_uris,
-            grant_types: [
-                'authorization_code',
-                'refresh_token',
-                'urn:ietf:params:oauth:grant-type:device_code',
-            ],
+            grant_types,
             response_types: ['code'],
             application_type: 'native',
             scope: 'openid profile email offline_access',
@@ -40,9 +41,9 @@ describe('client registration', () => {
             client_name: 'Visual Studio Code',
             redirect_uris,
             token_endpoint_auth_method: 'none',
-            grant_types: ['authorization_code'],
+            grant_types,
             response_types: ['code'],
-            scope: 'mcp:use mcp:read mcp:write',
+            scope: 'mcp:use mcp:read mcp:write profile offline_access',
         });
     });
 

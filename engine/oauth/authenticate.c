@@ -53,7 +53,7 @@ static bool read_assertion(struct web_call *call, struct credentials *given)
 {
     struct str type = form_get(&call->form, "client_assertion_type");
     struct str text = form_get(&call->form, "client_assertion");
-    if (!type.ptr && !text.ptr) {
+    if (!type.len && !text.len) {
         return true;
     }
     if (given->secret.len) {

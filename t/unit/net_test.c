@@ -157,7 +157,7 @@ TEST(a_request_has_its_method_headers_and_body)
     struct echo echo = {socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), self_signed(bundle)};
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
-    pthread_t thread;
+    pthread_t thread = 0;
     assert_false(bind(echo.listener, (struct sockaddr *)&address, size) ||
                  listen(echo.listener, 1) ||
                  getsockname(echo.listener, (struct sockaddr *)&address, &size) ||
