@@ -190,6 +190,11 @@ ngx_int_t ngx_http_mcp_check_default_resource(ngx_conf_t              *cf,
                                               ngx_str_t               *url);
 
 /* ngx_http_mcp_content.c */
+const char *ngx_http_mcp_find_detour(ngx_conf_t               *cf,
+                                     ngx_http_core_loc_conf_t *clcf);
+ngx_flag_t  ngx_http_mcp_sets_variable_of(ngx_conf_t               *cf,
+                                          ngx_http_core_loc_conf_t *clcf,
+                                          ngx_http_complex_value_t *value);
 void ngx_http_mcp_note_content(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf,
                                ngx_flag_t guarded);
 ngx_str_t *ngx_http_mcp_site_content(ngx_conf_t               *cf,

@@ -1,22 +1,22 @@
 /*
- * Tells whether a server has content of its own. Any script in it could act
- * as a person who is signed in on the same origin.
+ * Looks at what other modules do in a server: whether it has content of its
+ * own, in which any script could act as a person who is signed in, and whether
+ * a directive would get around one of ours.
  */
 
 #include "ngx_http_mcp.h"
 
 
-/* The script of a location's rewrite directives, if it has any. */
-static ngx_array_t *
-ngx_http_mcp_rewrite_codes(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
+/* Both modules that we ask are optional, and keep their list first. */
+static void *
+ngx_http_mcp_list_of(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf,
+                     const char *module)
 {
     ngx_module_t **m;
 
-    /* that module is optional; the script is the first field of its conf */
-
     for (m = cf->cycle->modules; *m; m++) {
-        if (ngx_strcmp((*m)->name, "ngx_http_rewrite_module") == 0) {
-            return *(ngx_array_t **) clcf->loc_conf[(*m)->ctx_index];
+        if (ngx_strcmp((*m)->name, module) == 0) {
+            return *(void **) clcf->loc_conf[(*m)->ctx_index];
         }
     }
 
@@ -24,22 +24,75 @@ ngx_http_mcp_rewrite_codes(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
 }
 
 
-/* Whether it begins with a "return" that redirects, or gives fixed text. */
-static ngx_flag_t
-ngx_http_mcp_only_returns(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
+/* The "return" that a location begins with, if it does. */
+static ngx_http_script_return_code_t *
+ngx_http_mcp_first_return(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
 {
     ngx_array_t                   *codes;
     ngx_http_script_return_code_t *first;
 
-    codes = ngx_http_mcp_rewrite_codes(cf, clcf);
-    if (codes == NULL) {
-        return 0;
+    codes = ngx_http_mcp_list_of(cf, clcf, "ngx_http_rewrite_module");
+    first = codes ? codes->elts : NULL;
+
+    return first && first->code == ngx_http_script_return_code ? first : NULL;
+}
+
+
+/* Whether it begins with a "return" that redirects, or gives fixed text. */
+static ngx_flag_t
+ngx_http_mcp_only_returns(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
+{
+    ngx_http_script_return_code_t *first = ngx_http_mcp_first_return(cf, clcf);
+
+    return first && (first->text.lengths == NULL || first->status / 100 == 3);
+}
+
+
+/* Names a directive that would serve the location in its handler's place. */
+const char *
+ngx_http_mcp_find_detour(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf)
+{
+    ngx_http_script_return_code_t *first = ngx_http_mcp_first_return(cf, clcf);
+
+    if (first && first->status < NGX_HTTP_BAD_REQUEST) {
+        return "return";
     }
 
-    first = codes->elts;
+    return ngx_http_mcp_list_of(cf, clcf, "ngx_http_try_files_module")
+               ? "try_files"
+               : NULL;
+}
 
-    return first->code == ngx_http_script_return_code
-           && (first->text.lengths == NULL || first->status / 100 == 3);
+
+/* Whether the location has a "set" for a variable that the value uses. */
+ngx_flag_t
+ngx_http_mcp_sets_variable_of(ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf,
+                              ngx_http_complex_value_t *value)
+{
+    size_t                      at;
+    ngx_uint_t                 *index;
+    ngx_array_t                *codes;
+    ngx_http_script_var_code_t *set;
+
+    codes = ngx_http_mcp_list_of(cf, clcf, "ngx_http_rewrite_module");
+
+    /* only running a script tells its codes apart, but each begins on a word */
+
+    for (at = 0; codes && at + sizeof(*set) <= codes->nelts;
+         at += sizeof(uintptr_t))
+    {
+        set = (ngx_http_script_var_code_t *) ((u_char *) codes->elts + at);
+
+        for (index = value->flushes; index && *index != (ngx_uint_t) -1;
+             index++) {
+            if (set->code == ngx_http_script_set_var_code
+                && set->index == *index) {
+                return 1;
+            }
+        }
+    }
+
+    return 0;
 }
 
 

@@ -14,13 +14,17 @@
 static ngx_int_t
 ngx_http_mcp_guard_judge(ngx_http_request_t *r, ngx_http_mcp_ctx_t *ctx)
 {
-    enum role              role;
-    ngx_flag_t             safe = (r->method & NGX_HTTP_MCP_SAFE_METHODS) != 0;
-    uint32_t               scopes = ctx->location->scopes;
-    struct wire_authority *authority = &ctx->principal.authority;
+    enum role                role;
+    ngx_flag_t               safe;
+    uint32_t                 scopes = ctx->location->scopes;
+    struct wire_authority   *authority = &ctx->principal.authority;
     ngx_http_mcp_loc_conf_t *mlcf;
 
     mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
+
+    /* a WebSocket begins as a GET, and can then carry anything */
+    safe = (r->method & NGX_HTTP_MCP_SAFE_METHODS)
+           && r->headers_in.upgrade == NULL;
 
     scopes = scopes ? scopes : safe ? SCOPE_READ : SCOPE_WRITE;
     role = (scopes & SCOPE_ADMIN) ? ROLE_OWNER

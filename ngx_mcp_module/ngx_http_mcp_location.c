@@ -215,7 +215,10 @@ static ngx_int_t
 ngx_http_mcp_merge_guard(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
                          ngx_http_mcp_loc_conf_t *conf)
 {
+    ngx_http_core_loc_conf_t *clcf;
     ngx_http_mcp_main_conf_t *mmcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
 
     if (conf->guard
         && ngx_http_mcp_add_location(cf, conf, conf->guard) != NGX_OK) {
@@ -231,6 +234,14 @@ ngx_http_mcp_merge_guard(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
             "\"mcp_auth\"");
     }
 
+    if (conf->guard && ngx_http_mcp_sets_variable_of(cf, clcf, conf->workspace))
+    {
+        return ngx_http_mcp_fault(
+            cf, conf->guard,
+            "runs before the \"set\" that \"mcp_workspace\" relies on: use a "
+            "capture or a \"map\" instead");
+    }
+
     mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_mcp_module);
     mmcf->guarded |= (conf->guard != NULL);
 
@@ -243,6 +254,7 @@ ngx_int_t
 ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
                             ngx_http_mcp_loc_conf_t *conf)
 {
+    const char               *detour;
     ngx_http_core_loc_conf_t *clcf;
 
     clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
@@ -276,6 +288,15 @@ ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
         && clcf->handler != ngx_http_mcp_handlers[conf->location->role])
     {
         return ngx_http_mcp_fault(cf, conf->location, ngx_http_mcp_not_alone);
+    }
+
+    detour = clcf->noname ? NULL : ngx_http_mcp_find_detour(cf, clcf);
+
+    if (detour) {
+        return ngx_http_mcp_fault(
+            cf, conf->location,
+            "would be passed over by \"%s\": remove that from its location",
+            detour);
     }
 
     clcf->handler = ngx_http_mcp_handlers[conf->location->role];

@@ -43,7 +43,6 @@ function server({ dir, url }) {
         location /public/ { ssi on; }
         location /asks/ { auth_request /return/; ${pass} }
         location = /mcp-any { mcp; satisfy any; allow all; }
-        location = /mcp-try { mcp; try_files /files/index.html =404; }
         location = /to-mcp { try_files /none /mcp; }`;
 }
 
@@ -123,6 +122,8 @@ test('an unsafe method needs mcp:write, an editor, and no audit mode', async () 
         const send = () => stack.http('/app/x', { method, headers: bearer(low) });
         await assertRefused(send, 403, 'forbidden');
     }
+    const upgrade = { ...bearer(low), upgrade: 'websocket' };
+    await assertRefused(() => stack.http('/app/x', { headers: upgrade }), 403, 'forbidden');
     await assertRefused(() => post('/app/audit/', token), 403, 'audit_mode');
     for (const as of [reader, low, token]) {
         assert.equal((await get('/app/audit/', as)).status, 200);
@@ -190,13 +191,9 @@ test('a subrequest gets in only where its main request did', async () => {
 });
 
 test('nor do those directives open an MCP endpoint', async () => {
-    for (const [path, status] of Object.entries({
-        'mcp-any': 401,
-        'mcp-try': 404,
-        'to-mcp': 401,
-    })) {
-        const response = await stack.rpc(undefined, 'tools/list', {}, { path: `/${path}` });
-        assert.equal(response.status, status);
+    for (const path of ['/mcp-any', '/to-mcp']) {
+        const response = await stack.rpc(undefined, 'tools/list', {}, { path });
+        assert.equal(response.status, 401);
     }
 });
 
@@ -219,6 +216,22 @@ test('a paused connection gets 403 on every surface, and then works again', asyn
     }
     await stack.sql('UPDATE settings SET connected_apps = true');
     await until(async () => (await both()).every(({ status }) => status === 200), 'its end');
+});
+
+test('a restarted nginx caches a role that the engine learnt before a revocation', async () => {
+    assert.equal((await get('/app/', token)).status, 200);
+    await stack.cli('token', 'revoke', (await stack.addToken(viewer)).id);
+    await stack.nginx.stop();
+    await stack.nginx.start();
+    await stack.ready();
+    await until(
+        async () => (await get('/app/', token)).json.headers?.['x-who'].endsWith('HIT'),
+        'a hit',
+    );
+    stack.engine.freeze();
+    const { status } = await get('/app/', token);
+    stack.engine.thaw();
+    assert.equal(status, 200);
 });
 
 test('a cold token is let in over HTTP/2, body and all', async () => {

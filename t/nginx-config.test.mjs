@@ -44,6 +44,13 @@ const REFUSED = [
     ['no sign-in', only(`${MCP} ${DISCOVERY}`), /mcp_oauth;.*or .*mcp_issuer_url/],
     ['discovery alone', only(DISCOVERY), /nothing to describe/],
     ['discovery elsewhere', only('location /meta/ { mcp_discovery; }'), /belongs in/],
+    ['an answer beside ours', beside('location /a { mcp; return 200; }'), /over by "return"/],
+    ['files beside ours', beside('location /a { mcp_api; try_files $uri /b; }'), /by "try_files"/],
+    [
+        'a workspace that is set too late',
+        beside('set $w a; location /a { mcp_auth; mcp_workspace x-$w; if ($args) { set $w b; } }'),
+        /runs before the "set"/,
+    ],
     ['a rate with no unit', { server: 'mcp_rate_limit 10;' }, /such as "100r\/s"/],
     ['a rate of zero', { server: 'mcp_rate_limit 0r/s;' }, /such as "100r\/s"/],
     ['a misspelt burst', { server: 'mcp_rate_limit 1r/s brust=2;' }, /"burst=N"/],
@@ -113,6 +120,8 @@ const ACCEPTED = [
     ['a catch-all that refuses', beside('root /srv/www; location / { return 404; }')],
     ['a catch-all that redirects', beside('location / { return 301 https://example.com$uri; }')],
     ['a health check', beside('location = /healthz { return 200 ok; }')],
+    ['an endpoint that is shut', beside('location /a { mcp; return 503; }')],
+    ['another set', beside('set $w a; location /a { mcp_auth; mcp_workspace $w; set $v b; }')],
     ['a protected backend', beside('location /a/ { mcp_auth; mcp_workspace a; empty_gif; }')],
     ['a site that says shared_origin', { sharedOrigin: true, server: 'location / { }' }],
     [

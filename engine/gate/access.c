@@ -58,8 +58,8 @@ static bool answer_from_cache(struct access_query *query, struct uuid id, struct
     }
     query->access = (struct access){
         {entry->workspace, arena_copy(query->arena, cached_slug), entry->role}, true};
-    query->epoch = entry->epoch;
-    query->counter = entry->counter;
+    query->epoch = revoked->epoch;
+    query->counter = revoked->counter;
     return true;
 }
 
