@@ -50,3 +50,13 @@ bool str_to_int(struct str s, int64_t *number)
     *number = value;
     return s.len > 0;
 }
+
+struct str str_place(char **room, struct str s)
+{
+    if (!s.ptr) {
+        return STR_NONE;
+    }
+    struct str placed = {*room, s.len};
+    *room = mempcpy(*room, s.ptr, s.len);
+    return placed;
+}

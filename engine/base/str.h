@@ -70,3 +70,5 @@ const char *str_find(struct str s, struct str needle);
 bool str_has_word(struct str list, struct str word);
 /* Accepts only an optional minus sign and decimal digits that fit. */
 bool str_to_int(struct str s, int64_t *number);
+/* Copies the string to *room, and moves that past it. An absent one stays absent. */
+struct str str_place(char **room, struct str s);

@@ -107,7 +107,7 @@ static void start_parts(uv_loop_t *loop, const struct config *config)
     token_start(reads, upkeep);
     access_start(reads);
     invoke_start(loop, config);
-    mcp_start(loop);
+    mcp_start(loop, reads);
     oauth_start(loop, config);
     console_start(loop, config);
     jobs_start(loop, config->database_url, job_kinds);

@@ -185,13 +185,14 @@ static void judge(struct access_query *query, enum db_failure failure)
 {
     struct invocation *inv = CONTAINER_OF(query, struct invocation, access);
     inv->call.workspace = query->access.workspace;
-    if (failure) {
+    inv->verdict = gate_judge(&inv->caller, inv->call.tool, !inv->argument_problem, &query->access);
+    if (inv->is_trial) {
+        inv->is_unavailable = failure != DB_OK;
+        inv->done(inv);
+    } else if (failure) {
         fail(inv, DB_UNAVAILABLE);
         record(inv);
-        return;
-    }
-    inv->verdict = gate_judge(&inv->caller, inv->call.tool, !inv->argument_problem, &query->access);
-    if (inv->verdict == GATE_ALLOWED && inv->call.tool) {
+    } else if (inv->verdict == GATE_ALLOWED && inv->call.tool) {
         run(inv);
     } else {
         gate_refuse(&inv->call, inv->verdict, inv->argument_problem);
@@ -211,7 +212,8 @@ void invoke(struct invocation *inv)
     inv->call = (struct call){.arena = inv->arena,
                               .tool = tool,
                               .authority = inv->caller.authority,
-                              .endpoint = endpoint};
+                              .endpoint = endpoint,
+                              .wants_whole = inv->wants_whole};
     if (tool) {
         inv->call.arguments = schema_apply(inv->arena, tool_form_at(tool, endpoint)->schema,
                                            inv->arguments, &inv->argument_problem);

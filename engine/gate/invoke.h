@@ -15,6 +15,8 @@ struct invocation {
     struct str tool_name;
     const struct json *arguments; /* as sent; NULL for none */
     const atomic_bool *cancelled;
+    bool wants_whole; /* see struct call */
+    bool is_trial;    /* only asks for the verdict: nothing runs, so nothing is recorded */
     void (*done)(struct invocation *invocation); /* perhaps at once */
 
     /* For done(). Unless the call is unavailable, its row is committed and `call` has its answer.

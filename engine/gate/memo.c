@@ -69,13 +69,6 @@ static void evict(struct entry *entry)
     free(entry);
 }
 
-static struct str place(char **room, struct str s)
-{
-    struct str placed = {*room, s.len};
-    *room = mempcpy(*room, s.ptr, s.len);
-    return placed;
-}
-
 void memo_keep(struct str key, const struct memo *memo)
 {
     struct entry *entry = find(key);
@@ -89,9 +82,9 @@ void memo_keep(struct str key, const struct memo *memo)
     entry = must_realloc(NULL, size);
     char *room = entry->bytes;
     entry->size = size;
-    entry->key = place(&room, key);
-    entry->memo.version = place(&room, memo->version);
-    entry->memo.text = place(&room, memo->text);
+    entry->key = str_place(&room, key);
+    entry->memo.version = str_place(&room, memo->version);
+    entry->memo.text = str_place(&room, memo->text);
     entry->memo.receipt = memo->receipt;
     LIST_INSERT_HEAD(bucket_of(key), entry, bucket);
     TAILQ_INSERT_TAIL(&oldest_first, entry, age);

@@ -112,6 +112,23 @@ void token_look_up(struct link *link, uint64_t id, const struct wire_lookup *tok
     db_batch_add(finds, &lookup->item);
 }
 
+static void on_checked(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
+{
+    struct token_check *check = CONTAINER_OF(item, struct token_check, item);
+    struct wire_principal principal = {.verdict = failure ? WIRE_TOKEN_UNCHECKED : WIRE_TOKEN_BAD};
+    if (rows.count) {
+        describe_token(&principal, rows);
+    }
+    check->done(check, &principal);
+}
+
+void token_check(struct token_check *check, const struct wire_lookup *token)
+{
+    check->digest = db_bytes((struct str){(const char *)token->digest, WIRE_DIGEST_SIZE});
+    check->item = (struct db_batch_item){.values = &check->digest, .count = 1, .done = on_checked};
+    db_batch_add(finds, &check->item);
+}
+
 void token_start(struct db_pipeline *reads, struct db_pipeline *upkeep)
 {
     finds = db_batch_new(reads, token_find_sql, 1);

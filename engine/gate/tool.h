@@ -30,6 +30,7 @@ struct call {
     const struct wire_endpoint *endpoint;
     struct workspace workspace;
     struct json *arguments; /* they fit the schema, defaults are filled in, and none has a NUL */
+    bool wants_whole;       /* it is for a resource, which cannot come in pieces */
 
     /* One of the two is set by the call_return and call_refuse functions. */
     struct str text;

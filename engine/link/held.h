@@ -21,5 +21,5 @@ struct link_held {
 /* Takes over a response that had `more`, and frees the request. It may call must_end(). */
 void link_hold(struct link_request *request, struct link_held *held);
 void link_held_send(struct link_held *held, struct str bytes, bool more);
-/* After the last piece. Until then, the request's endpoint lasts. */
+/* After the last piece. Until then, the link lasts, with the settings that it holds. */
 void link_held_release(struct link_held *held);

@@ -25,11 +25,18 @@ struct buf *answer_begin(struct exchange *exchange)
     return &exchange->body;
 }
 
+void answer_cache_for(struct exchange *exchange, int ttl_ms)
+{
+    if (exchange->message.revision >= MCP_2026_07_28) {
+        buf_printf(&exchange->body, ",\"ttlMs\":%d,\"cacheScope\":\"private\"", ttl_ms);
+    }
+}
+
 void answer_end(struct exchange *exchange)
 {
     if (exchange->message.revision >= MCP_2026_07_28) {
-        buf_puts(&exchange->body, ",\"resultType\":\"complete\",\"_meta\":{"
-                                  "\"io.modelcontextprotocol/serverInfo\":" MCP_SERVER_INFO "}");
+        buf_puts(&exchange->body,
+                 ",\"resultType\":\"complete\",\"_meta\":{" MCP_META_SERVER_INFO "}");
     }
     buf_puts(&exchange->body, "}}");
 }
@@ -44,14 +51,17 @@ void answer_error(struct exchange *exchange, struct rpc_error error)
         buf_puts(out, ",\"data\":{\"supported\":" MCP_VERSIONS_JSON ",\"requested\":");
         json_write_string(out, error.requested_version);
         buf_putc(out, '}');
+    } else if (error.data) {
+        buf_puts(out, ",\"data\":");
+        json_write(out, error.data);
     }
     buf_puts(out, "}}");
     exchange->status = exchange->is_batch ? 200 : error.http_status;
 }
 
-void stream_open(struct link_request *request)
+void stream_open(struct link_request *request, struct str first)
 {
-    response_set(request, 200, "text/event-stream", STR_NONE);
+    response_set(request, 200, "text/event-stream", first);
     response_header(request, "Cache-Control", STR("no-store"));
     response_header(request, "X-Accel-Buffering", STR("no"));
     request->response.more = true;
@@ -62,9 +72,9 @@ void stream_open(struct link_request *request)
 void stream_event(struct link_request *request, struct str json, bool more)
 {
     struct buf event = {0};
-    buf_puts(&event, "event: message\ndata: ");
+    buf_puts(&event, EVENT_BEGIN);
     buf_add(&event, json);
-    buf_puts(&event, "\n\n");
+    buf_puts(&event, EVENT_END);
     link_stream(request, buf_str(&event), more);
     buf_free(&event);
 }
@@ -87,7 +97,7 @@ void answer_send(struct exchange *exchange)
         response_set(request, 202, NULL, STR_NONE);
         link_respond(request);
     } else if (exchange->status == 200 && !exchange->takes_json) {
-        stream_open(request);
+        stream_open(request, STR_NONE);
         stream_event(request, buf_str(&exchange->body), false);
     } else {
         response_set(request, exchange->status, "application/json", buf_str(&exchange->body));

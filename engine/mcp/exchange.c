@@ -1,6 +1,7 @@
 #include "mcp/exchange.h"
 
 #include "mcp/mcp.h"
+#include "mcp/subscription.h"
 
 #define MAX_BATCH 20
 
@@ -21,8 +22,9 @@ static void read_accept_header(struct exchange *exchange, struct str list)
         struct str parameters = str_cut(&list, ',');
         struct str type = str_trim(str_cut(&parameters, ';'));
         if (!is_refused_by_quality(parameters)) {
-            exchange->takes_json |= str_is_nocase(type, "application/json") ||
-                                    str_is_nocase(type, "application/*") || str_is(type, "*/*");
+            exchange->takes_anything |= str_is(type, "*/*");
+            exchange->takes_json |=
+                str_is_nocase(type, "application/json") || str_is_nocase(type, "application/*");
             exchange->takes_stream |=
                 str_is_nocase(type, "text/event-stream") || str_is_nocase(type, "text/*");
         }
@@ -32,12 +34,13 @@ static void read_accept_header(struct exchange *exchange, struct str list)
 static void read_accept(struct exchange *exchange)
 {
     const struct wire_headers *headers = &exchange->request->http.headers;
-    exchange->takes_json = !request_header(exchange->request, "accept", NULL).len;
+    exchange->takes_anything = !request_header(exchange->request, "accept", NULL).len;
     for (size_t i = 0; i < headers->count; i++) {
         if (str_is(headers->items[i].name, "accept")) {
             read_accept_header(exchange, headers->items[i].value);
         }
     }
+    exchange->takes_json |= exchange->takes_anything;
 }
 
 static const char *batch_problem(const struct exchange *exchange, const struct json *batch)
@@ -83,6 +86,25 @@ static struct rpc_error read_body(struct exchange *exchange)
     return (struct rpc_error){0};
 }
 
+bool exchange_can_listen(const struct exchange *exchange)
+{
+    return exchange->message.revision >= MCP_2026_07_28 &&
+           !uuid_is_nil(exchange->caller.authority->grant);
+}
+
+struct invocation *exchange_prepare(struct exchange *exchange, struct str tool,
+                                    const struct json *arguments,
+                                    void (*done)(struct invocation *invocation))
+{
+    exchange->invocation = (struct invocation){.arena = exchange->request->arena,
+                                               .caller = exchange->caller,
+                                               .tool_name = tool,
+                                               .arguments = arguments,
+                                               .cancelled = &exchange->request->cancelled,
+                                               .done = done};
+    return &exchange->invocation;
+}
+
 void exchange_continue(struct exchange *exchange)
 {
     while (exchange->next && !exchange->request->cancelled) {
@@ -112,4 +134,16 @@ void mcp_serve(struct link_request *request)
         answer_error(exchange, error);
     }
     exchange_continue(exchange);
+}
+
+void mcp_start(struct uv_loop_s *loop, struct db_pipeline *reads)
+{
+    progress_start(loop);
+    subscriptions_start(loop, reads);
+}
+
+void mcp_stop(void)
+{
+    subscriptions_stop();
+    progress_stop();
 }

@@ -20,6 +20,7 @@ enum rpc_code {
     RPC_METHOD_NOT_FOUND = -32601,
     RPC_INVALID_PARAMS = -32602,
     RPC_INTERNAL_ERROR = -32603,
+    RPC_RESOURCE_NOT_FOUND = -32002, /* before 2026-07-28 */
     RPC_HEADER_MISMATCH = -32020,
     RPC_UNSUPPORTED_VERSION = -32022,
 };
@@ -29,6 +30,7 @@ struct rpc_error {
     enum rpc_code code;
     const char *text;
     struct str requested_version;
+    const struct json *data;
 };
 
 struct message {

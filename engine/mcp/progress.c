@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "mcp/exchange.h"
-#include "mcp/mcp.h"
 
 #include <uv.h>
 
@@ -12,7 +11,7 @@ static TAILQ_HEAD(, exchange) watched = TAILQ_HEAD_INITIALIZER(watched);
 static void report(struct exchange *exchange, int64_t elapsed_ms)
 {
     if (!exchange->request->response.more) {
-        stream_open(exchange->request);
+        stream_open(exchange->request, STR_NONE);
     }
     struct buf notification = {0};
     buf_printf(&notification,
@@ -54,13 +53,13 @@ void progress_unwatch(struct exchange *exchange)
     }
 }
 
-void mcp_start(struct uv_loop_s *loop)
+void progress_start(struct uv_loop_s *loop)
 {
     uv_timer_init(loop, &timer);
     uv_timer_start(&timer, on_timer, INTERVAL_MS, INTERVAL_MS);
 }
 
-void mcp_stop(void)
+void progress_stop(void)
 {
     uv_close((uv_handle_t *)&timer, NULL);
 }

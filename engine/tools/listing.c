@@ -6,6 +6,11 @@
 /* The rest is for the notice and the cursor. */
 #define ENTRY_CHARS (TOOL_RESULT_CHARS - 1000)
 
+struct str listing_cursor(struct arena *arena, struct str position)
+{
+    return arena_printf(arena, CURSOR_PREFIX "%.*s", STR_FMT(position));
+}
+
 void listing_refuse_cursor(struct call *call)
 {
     call_refuse(call, "invalid_arguments",
@@ -49,8 +54,7 @@ bool listing_add(struct listing *listing, struct json *entry, struct str positio
         return true;
     }
     json_put_bool(arena, listing->result, "truncated", true);
-    json_put_text(arena, listing->result, "cursor",
-                  arena_printf(arena, CURSOR_PREFIX "%.*s", STR_FMT(listing->position)));
+    json_put_text(arena, listing->result, "cursor", listing_cursor(arena, listing->position));
     json_put_text(arena, listing->result, "message",
                   STR("There is more. Call again with the same arguments and this cursor."));
     return false;

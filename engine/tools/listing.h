@@ -14,6 +14,8 @@ struct listing {
 
 /* The position that the `cursor` argument holds: empty without one, absent after a refusal. */
 struct str listing_position(struct call *call);
+/* The cursor that goes on after a position. */
+struct str listing_cursor(struct arena *arena, struct str position);
 void listing_refuse_cursor(struct call *call);
 /* How many rows to fetch: one more than fits shows that the list goes on. */
 int64_t listing_rows_wanted(const struct call *call);

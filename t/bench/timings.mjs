@@ -3,6 +3,7 @@
  *     measure(wiki)    gives figures: { what, value }, and a target as `under` or `atLeast`
  */
 import { EDITING } from './editing.mjs';
+import { LISTENING } from './listening.mjs';
 import { SEARCHING } from './searching.mjs';
 
-export const TIMINGS = [...SEARCHING, ...EDITING];
+export const TIMINGS = [...SEARCHING, ...EDITING, ...LISTENING];

@@ -11,6 +11,7 @@
  *
  * Options, all optional
  *     tls, http2, workers    http2 without tls is cleartext HTTP/2 only
+ *     connections            worker_connections, by default 2048
  *     main, http, server     more nginx directives at that level
  *     snippet: false         leave out mcp.conf, and write the locations in `server`
  *     sharedOrigin           for the snippet's mcp_oauth; by default, whether `server` has a location

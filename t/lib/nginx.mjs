@@ -23,6 +23,7 @@ export class Nginx extends Daemon {
 
     constructor(stack) {
         const { dir, options } = stack;
+        const { connections = 2048 } = options;
         super('nginx', join(dir, 'error.log'));
         this.#stack = stack;
         this.confFile = join(dir, 'nginx.conf');
@@ -31,8 +32,8 @@ export class Nginx extends Daemon {
             ${process.getuid() === 0 ? 'user www-data;' : ''}
             pid ${dir}/nginx.pid;
             error_log stderr ${options.release ? 'notice' : 'info'};
-            worker_rlimit_nofile 4096;
-            events { worker_connections 2048; }`;
+            worker_rlimit_nofile ${connections + 2048};
+            events { worker_connections ${connections}; }`;
         this.httpPreamble = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
             .map((kind) => `${kind}_temp_path ${dir}/${kind}_temp;`)
             .concat(`access_log ${options.release ? 'off' : join(dir, 'access.log')};`)

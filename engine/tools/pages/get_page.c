@@ -130,7 +130,9 @@ static void return_piece(struct call *call, struct piece piece, struct source so
         listing_refuse_cursor(call);
         return;
     }
-    text = text_head_chars(text_head_bytes(text, SLICE_BYTES - 1), PIECE_CHARS);
+    if (!call->wants_whole) {
+        text = text_head_chars(text_head_bytes(text, SLICE_BYTES - 1), PIECE_CHARS);
+    }
     piece.start = (size_t)cursor.offset;
     piece.end = piece.start + text.len;
     piece.total = source.size;
@@ -166,7 +168,7 @@ static void run(struct call *call, struct db *db)
     struct db_rows page =
         db_query(db, get_page_slice_sql, db_uuid(call->workspace.id), db_text(path),
                  db_int(call_int(call, "revision")), db_int(heading.len ? 0 : cursor.offset),
-                 db_int(heading.len ? (int64_t)PAGE_MAX_BYTES : SLICE_BYTES));
+                 db_int(heading.len || call->wants_whole ? (int64_t)PAGE_MAX_BYTES : SLICE_BYTES));
     if (!was_found(call, page)) {
         return;
     }

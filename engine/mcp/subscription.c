@@ -1,0 +1,321 @@
+/*
+ * A stream's leave to hear of changes is cached like a token: it is used only under the lease, and
+ * until a revocation overtakes it. News that comes in while it is being renewed waits.
+ */
+#include "mcp/subscription.h"
+
+#include "base/clock.h"
+#include "gate/lease.h"
+#include "link/held.h"
+#include "mcp/changes.h"
+
+#include <stdlib.h>
+#include <uv.h>
+
+#define TICK_MS 100
+#define KEEP_ALIVE_MS 15000
+#define MAX_STREAMS 100000
+#define MAX_STREAMS_PER_GRANT 1000
+#define MAX_WATCHES_PER_GRANT 10000
+#define MAX_OPEN_RENEWALS 256
+#define GRANT_BUCKETS 1024
+
+struct watch {
+    struct watcher watcher;
+    struct uuid workspace;
+    struct str uri;
+};
+
+struct subscription {
+    struct link_held held;
+    LIST_ENTRY(subscription) siblings;
+    struct wire_endpoint endpoint;
+    struct wire_authority authority;
+    struct wire_lookup token;
+    uint64_t epoch;
+    uint64_t counter;
+    int64_t valid_until_ms;
+    int64_t written_ms;
+    uint64_t tools;
+    struct watch *watches; /* their URIs follow them, in one allocation */
+    size_t watch_count;
+    bool wants_tools;
+    bool wants_lists;
+    bool tools_have_changed;
+    bool is_renewing;
+    bool has_ended;
+    struct str id;
+    char bytes[];
+};
+
+struct renewal {
+    struct outlook outlook;
+    struct subscription *subscription;
+};
+
+LIST_HEAD(subscriptions, subscription);
+
+static struct subscriptions by_grant[GRANT_BUCKETS];
+static size_t stream_count;
+static size_t open_renewals;
+static uv_timer_t timer;
+
+static struct subscriptions *bucket_of(struct uuid grant)
+{
+    return &by_grant[(grant.bytes[0] << 8 | grant.bytes[1]) % GRANT_BUCKETS];
+}
+
+static bool is_current(const struct subscription *sub, int64_t now_ms)
+{
+    const struct revoked *revoked = lease_revocations();
+    bool stands = now_ms < sub->valid_until_ms &&
+                  revoked_spares_authority(revoked, sub->epoch, sub->counter, &sub->authority);
+    for (size_t i = 0; stands && i < sub->watch_count; i++) {
+        stands = revoked_spares(revoked, sub->epoch, sub->counter, sub->watches[i].workspace);
+    }
+    return stands;
+}
+
+static void write_news(struct subscription *sub, struct buf *out)
+{
+    bool list_has_changed = false;
+    for (size_t i = 0; i < sub->watch_count; i++) {
+        struct watch *watch = &sub->watches[i];
+        if (watch->watcher.has_changed && watch->uri.ptr) {
+            struct buf members = {0};
+            buf_puts(&members, ",\"uri\":");
+            json_write_string(&members, watch->uri);
+            subscription_write_notice(out, sub->id, "resources/updated", buf_str(&members));
+            buf_free(&members);
+        }
+        list_has_changed |= watch->watcher.has_changed && !watch->uri.ptr;
+        watch->watcher.has_changed = false;
+    }
+    if (list_has_changed) {
+        subscription_write_notice(out, sub->id, "resources/list_changed", STR_NONE);
+    }
+    if (sub->tools_have_changed && sub->wants_tools) {
+        subscription_write_notice(out, sub->id, "tools/list_changed", STR_NONE);
+    }
+    sub->tools_have_changed = false;
+}
+
+static void drop_watches(struct subscription *sub)
+{
+    for (size_t i = 0; i < sub->watch_count; i++) {
+        changes_unwatch(&sub->watches[i].watcher);
+    }
+    free(sub->watches);
+}
+
+static void release(struct subscription *sub)
+{
+    if (!sub->is_renewing) {
+        link_held_release(&sub->held);
+        free(sub);
+    }
+}
+
+static void end(struct subscription *sub, bool with_news)
+{
+    struct buf out = {0};
+    if (with_news) {
+        write_news(sub, &out);
+    }
+    subscription_write_end(&out, sub->id);
+    link_held_send(&sub->held, buf_str(&out), false);
+    buf_free(&out);
+    drop_watches(sub);
+    LIST_REMOVE(sub, siblings);
+    stream_count--;
+    sub->has_ended = true;
+    release(sub);
+}
+
+/* The next nginx.conf, or the next engine, may offer other tools. */
+static void must_end(struct link_held *held)
+{
+    struct subscription *sub = CONTAINER_OF(held, struct subscription, held);
+    sub->tools_have_changed = true;
+    end(sub, lease_is_held() && is_current(sub, clock_monotonic_ms()));
+}
+
+static bool is_watch_of(const struct watch *watch, const struct sight *sight)
+{
+    return str_eq(digest_str(&watch->watcher.topic), digest_str(&sight->topic));
+}
+
+static bool has_lost_sight(const struct subscription *sub, const struct outlook *outlook)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < outlook->sight_count && kept < sub->watch_count; i++) {
+        kept += is_watch_of(&sub->watches[kept], &outlook->sights[i]);
+    }
+    return kept < sub->watch_count ||
+           (sub->authority.best_role != ROLE_NONE && outlook->authority.best_role == ROLE_NONE);
+}
+
+/* The sights include all that is watched now, in the same order. */
+static void replace_watches(struct subscription *sub, const struct outlook *outlook,
+                            bool new_is_news)
+{
+    size_t count = outlook->sight_count;
+    size_t size = count * sizeof(struct watch);
+    for (size_t i = 0; i < count; i++) {
+        size += outlook->sights[i].uri.len;
+    }
+    struct watch *watches = must_realloc(NULL, size);
+    char *room = (char *)(watches + count);
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        const struct sight *sight = &outlook->sights[i];
+        bool is_kept = kept < sub->watch_count && is_watch_of(&sub->watches[kept], sight);
+        bool has_changed = is_kept ? sub->watches[kept++].watcher.has_changed : new_is_news;
+        watches[i] = (struct watch){.watcher = {.topic = sight->topic, .has_changed = has_changed},
+                                    .workspace = sight->workspace,
+                                    .uri = str_place(&room, sight->uri)};
+        changes_watch(&watches[i].watcher);
+    }
+    drop_watches(sub);
+    sub->watches = watches;
+    sub->watch_count = count;
+}
+
+static void adopt(struct subscription *sub, const struct outlook *outlook, bool is_first)
+{
+    if (outlook->sight_count != sub->watch_count) {
+        replace_watches(sub, outlook, !is_first);
+    }
+    sub->tools_have_changed |= !is_first && sub->tools != outlook->tools;
+    sub->tools = outlook->tools;
+    sub->authority = outlook->authority;
+    sub->epoch = outlook->epoch;
+    sub->counter = outlook->counter;
+    sub->valid_until_ms = outlook->valid_until_ms;
+}
+
+/* If Postgres could not be asked, the stream stays silent and the next tick tries again. */
+static void on_renewed(struct outlook *outlook)
+{
+    struct subscription *sub = CONTAINER_OF(outlook, struct renewal, outlook)->subscription;
+    open_renewals--;
+    sub->is_renewing = false;
+    if (sub->has_ended) {
+        release(sub);
+    } else if (outlook->verdict == WIRE_TOKEN_GOOD && !has_lost_sight(sub, outlook)) {
+        adopt(sub, outlook, false);
+    } else if (outlook->verdict != WIRE_TOKEN_UNCHECKED) {
+        end(sub, false);
+    }
+    arena_free(outlook->arena);
+}
+
+static void renew(struct subscription *sub)
+{
+    struct arena *arena = arena_new();
+    struct json *uris = json_new(arena, JSON_ARRAY);
+    for (size_t i = 0; i < sub->watch_count && sub->watches[i].uri.ptr; i++) {
+        json_push(uris, json_string(arena, arena_copy(arena, sub->watches[i].uri)));
+    }
+    struct renewal *renewal = ARENA_NEW(arena, struct renewal);
+    renewal->subscription = sub;
+    renewal->outlook = (struct outlook){.arena = arena,
+                                        .endpoint = &sub->endpoint,
+                                        .token = sub->token,
+                                        .uris = uris,
+                                        .wants_lists = sub->wants_lists,
+                                        .done = on_renewed};
+    open_renewals++;
+    sub->is_renewing = true;
+    outlook_find(&renewal->outlook);
+}
+
+static void tend(struct subscription *sub, int64_t now_ms, bool has_lease)
+{
+    struct buf out = {0};
+    if (has_lease && is_current(sub, now_ms)) {
+        write_news(sub, &out);
+    } else if (has_lease && !sub->is_renewing && open_renewals < MAX_OPEN_RENEWALS) {
+        renew(sub);
+    }
+    if (!out.len && now_ms - sub->written_ms >= KEEP_ALIVE_MS) {
+        buf_puts(&out, ": keep-alive\n\n");
+    }
+    if (out.len) {
+        sub->written_ms = now_ms;
+        link_held_send(&sub->held, buf_str(&out), true);
+        buf_free(&out);
+    }
+}
+
+static void tend_all(void)
+{
+    int64_t now_ms = clock_monotonic_ms();
+    bool has_lease = lease_is_held();
+    for (size_t i = 0; stream_count && i < GRANT_BUCKETS; i++) {
+        struct subscription *sub;
+        LIST_FOREACH (sub, &by_grant[i], siblings) {
+            tend(sub, now_ms, has_lease);
+        }
+    }
+}
+
+static void on_timer(uv_timer_t *handle)
+{
+    (void)handle;
+    tend_all();
+}
+
+const char *subscription_limit(const struct outlook *outlook)
+{
+    size_t streams = 0;
+    size_t watches = outlook->sight_count;
+    struct subscription *sub;
+    LIST_FOREACH (sub, bucket_of(outlook->authority.grant), siblings) {
+        if (uuid_eq(sub->authority.grant, outlook->authority.grant)) {
+            streams++;
+            watches += sub->watch_count;
+        }
+    }
+    if (streams >= MAX_STREAMS_PER_GRANT || watches > MAX_WATCHES_PER_GRANT) {
+        return "This connection is at its limit of 1,000 streams, or of 10,000 pages and lists "
+               "watched. Close a stream first.";
+    }
+    return stream_count < MAX_STREAMS ? NULL : "The server is at its limit of 100,000 streams.";
+}
+
+void subscription_open(struct exchange *exchange, const struct outlook *outlook, bool wants_tools)
+{
+    struct str id = exchange->message.id;
+    const struct wire_endpoint *endpoint = outlook->endpoint;
+    struct subscription *sub =
+        must_calloc(sizeof *sub + id.len + endpoint->url.len + endpoint->workspace.len);
+    char *room = sub->bytes;
+    sub->id = str_place(&room, id);
+    /* These two may be the request's own; the other settings last as long as the link. */
+    sub->endpoint = *endpoint;
+    sub->endpoint.url = str_place(&room, endpoint->url);
+    sub->endpoint.workspace = str_place(&room, endpoint->workspace);
+    sub->token = outlook->token;
+    sub->wants_tools = wants_tools;
+    sub->wants_lists = outlook->sees_lists;
+    sub->written_ms = clock_monotonic_ms();
+    sub->held.must_end = must_end;
+    adopt(sub, outlook, true);
+    LIST_INSERT_HEAD(bucket_of(sub->authority.grant), sub, siblings);
+    stream_count++;
+    link_hold(exchange->request, &sub->held);
+}
+
+void subscriptions_start(struct uv_loop_s *loop, struct db_pipeline *reads)
+{
+    outlook_start(reads);
+    changes_start(loop, reads, tend_all);
+    uv_timer_init(loop, &timer);
+    uv_timer_start(&timer, on_timer, TICK_MS, TICK_MS);
+}
+
+void subscriptions_stop(void)
+{
+    uv_close((uv_handle_t *)&timer, NULL);
+    changes_stop();
+}
