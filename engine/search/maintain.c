@@ -6,6 +6,8 @@
 /* So many segments of one tier become one of the next, which holds this many times more chunks. */
 #define FAN_IN 4
 #define TOP_TIER 3
+#define SEGMENT_LOCK "uuid_hash_extended($1, hashtext('search segments'))"
+#define LOAD_LOCK "uuid_hash_extended($1, hashtext('search load'))"
 
 struct policy {
     int64_t least_fold;
@@ -70,16 +72,28 @@ static bool fold_some(struct db *db, struct uuid collection, const struct policy
     return has_enough;
 }
 
+/* Many small folds cost several times what one large one does, so a job leaves a load alone. */
+static bool may_run(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+{
+    if (upkeep == SEARCH_TIDY &&
+        !db_get_bool(
+            db_query(db, "SELECT pg_try_advisory_xact_lock(" LOAD_LOCK ")", db_uuid(collection)), 0,
+            0)) {
+        return false;
+    }
+    db_query(db, "SELECT pg_advisory_xact_lock(" SEGMENT_LOCK ")", db_uuid(collection));
+    return true;
+}
+
 /* False if there was nothing to do. */
 static bool take_step(struct db *db, struct uuid collection, enum search_upkeep upkeep)
 {
+    const struct policy *policy = &policies[upkeep];
     struct arena *outer = db->arena;
     db->arena = arena_new();
     db_script(db, "BEGIN; SET LOCAL enable_seqscan = off");
-    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('search')))",
-             db_uuid(collection));
-    bool did_some = merge_some(db, collection, &policies[upkeep]) ||
-                    fold_some(db, collection, &policies[upkeep]);
+    bool did_some = may_run(db, collection, upkeep) &&
+                    (merge_some(db, collection, policy) || fold_some(db, collection, policy));
     did_some &= db_commit(db);
     arena_free(db->arena);
     db->arena = outer;
@@ -88,6 +102,9 @@ static bool take_step(struct db *db, struct uuid collection, enum search_upkeep 
 
 void search_maintain(struct db *db, struct uuid collection, enum search_upkeep upkeep)
 {
+    if (upkeep == SEARCH_BULK) {
+        db_query(db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(collection));
+    }
     while (take_step(db, collection, upkeep)) {
     }
     if (upkeep == SEARCH_BULK_END) {

@@ -23,7 +23,7 @@ void search_index(struct db *db, struct uuid collection, const struct search_doc
 
 enum search_upkeep {
     SEARCH_TIDY,     /* the engine's share, in little memory */
-    SEARCH_BULK,     /* between the batches of a large load */
+    SEARCH_BULK,     /* between the batches of a load; no job runs until the connection closes */
     SEARCH_BULK_END, /* after its last batch */
     SEARCH_FORGET,   /* leaves no trace of any chunk that has been removed */
 };
