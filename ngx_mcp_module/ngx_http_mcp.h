@@ -271,7 +271,7 @@ ngx_int_t ngx_http_mcp_send(ngx_http_request_t *r, ngx_uint_t status,
                             struct str body);
 ngx_int_t ngx_http_mcp_reply(ngx_http_request_t *r, ngx_uint_t status,
                              struct str json);
-ngx_int_t ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t status);
+ngx_int_t ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t code);
 ngx_int_t ngx_http_mcp_refuse_method(ngx_http_request_t *r, struct str allowed);
 void      ngx_http_mcp_init_filter(void);
 
