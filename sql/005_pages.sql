@@ -18,7 +18,7 @@ CREATE TABLE pages (
     PRIMARY KEY (workspace_id, path),
     UNIQUE (workspace_id, id)
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX ON pages (name, workspace_id);
+CREATE INDEX ON pages (workspace_id, name);
 
 -- Every version, the current one too. History outlives the page, the person and the app. A move
 -- and a deletion are revisions as well. The numbers rise, but may skip.
@@ -36,7 +36,7 @@ CREATE TABLE page_revisions (
     body         bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, page_id, revision)
 );
-CREATE INDEX ON page_revisions (workspace_id, at, page_id, revision);
+CREATE INDEX ON page_revisions (workspace_id, at, path);
 
 -- A deleted page has left `pages`, so no tool can come upon it. Its body is its last revision.
 CREATE TABLE deleted_pages (
@@ -80,12 +80,12 @@ CREATE TABLE media (
     updated_at   timestamptz NOT NULL,
     path         text COLLATE "C" NOT NULL,
     name         text COLLATE "C" NOT NULL,
-    file_name    text NOT NULL, -- as on disk
+    file_name    text, -- as on disk; NULL once it has been moved
     digest       bytea NOT NULL,
     body         bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, path)
 );
-CREATE INDEX ON media (name, workspace_id);
+CREATE INDEX ON media (workspace_id, name);
 
 CREATE TABLE media_redirects (
     workspace_id uuid NOT NULL,

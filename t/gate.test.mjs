@@ -6,7 +6,10 @@ import { declarations, toolsets } from './lib/declarations.mjs';
 import { rpcRequest, startStack } from './lib/harness.mjs';
 import { rest } from './lib/rest.mjs';
 
-const PAGES = { 'guides/install.md': '# Install\n\nRun the installer.\n' };
+const PAGES = {
+    'guides/install.md': '# Install\n\nRun the installer.\n',
+    'images/logo.png': 'a logo',
+};
 const LADDER = ['profile', 'mcp:use', 'mcp:read', 'mcp:write', 'mcp:admin'];
 const EVERY_SCOPE = [...new Set(['mcp:admin', ...declarations.map((tool) => tool.scope)])];
 const BOOKKEEPING = /^(ledger|nodes$|grants$)/;

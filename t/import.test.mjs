@@ -1,8 +1,16 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+    mkdirSync,
+    mkdtempSync,
+    readdirSync,
+    readFileSync,
+    rmSync,
+    symlinkSync,
+    writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { run, startStack } from './lib/harness.mjs';
+import { run, seeded, startStack } from './lib/harness.mjs';
 import { addWiki, pathsOf } from './lib/pages.mjs';
 
 let stack;
@@ -27,6 +35,24 @@ async function prepare(files) {
     return { ...wiki, dir, write, load, paths: async () => pathsOf((await wiki.list()).pages) };
 }
 
+function filesIn(dir, below = '') {
+    const files = {};
+    for (const entry of readdirSync(join(dir, below), { withFileTypes: true })) {
+        const name = join(below, entry.name);
+        if (entry.isFile()) {
+            files[name] = readFileSync(join(dir, name));
+        } else if (entry.isDirectory()) {
+            Object.assign(files, filesIn(dir, name));
+        }
+    }
+    return files;
+}
+
+const asBytes = (files) =>
+    Object.fromEntries(
+        Object.entries(files).map(([name, content]) => [name, Buffer.from(content)]),
+    );
+
 const notesOf = ({ notes }) => notes.map(({ status, file }) => `${status} ${file}`);
 
 test('Markdown files become pages, whatever their extension, case and accents', async () => {
@@ -34,12 +60,13 @@ test('Markdown files become pages, whatever their extension, case and accents', 
         'README.MD': '',
         'a b/One.Markdown': 'one',
         'cafe\u0301/two.mdx': 'two',
-        'logo.png': 'not text',
+        'logo.PNG': 'not text',
+        'mkdocs.yml': 'settings',
         '.git/notes.md': 'hidden',
         '.draft.md': 'hidden',
     });
-    const { code, created, not_markdown, stderr } = await load();
-    assert.deepEqual([code, created, not_markdown, stderr], [0, 3, 1, '']);
+    const { code, created, media_stored, other_files, stderr } = await load();
+    assert.deepEqual([code, created, media_stored, other_files, stderr], [0, 3, 1, 1, '']);
     assert.deepEqual(await paths(), ['README', 'a b/One', 'caf\u00e9/two']);
 });
 
@@ -183,4 +210,63 @@ test('a missing workspace or folder is named', async () => {
         assert.equal(code, 1);
         assert.match(stderr, message);
     }
+});
+
+test('a second import does not bring back what was moved or deleted here', async () => {
+    const site = await prepare({ 'a.mdx': '\uFEFFa', 'b.md': 'b', 'i.png': 'i' });
+    await site.load();
+    await site.call('move_page', { path: 'a', to: 'x/a' });
+    await site.call('delete_page', { path: 'b' });
+    await site.call('move_media', { path: 'i.png', to: 'j.png' });
+    assert.deepEqual(notesOf(await site.load()).sort(), ['kept a.mdx', 'kept b.md', 'kept i.png']);
+    await site.put('new', 'n');
+    await stack.cli('export', site.workspace.slug, `${site.dir}-out`);
+    assert.deepEqual(
+        filesIn(`${site.dir}-out`),
+        asBytes({ 'j.png': 'i', 'new.md': 'n', 'x/a.mdx': '\uFEFFa' }),
+    );
+    site.write('b.md', 'changed');
+    assert.equal((await site.load()).failed, 1);
+    const { created, media_stored } = await site.load('--overwrite');
+    assert.deepEqual([created, media_stored], [2, 1]);
+});
+
+test('an export after an import gives the same files, byte for byte', async () => {
+    const random = seeded('export');
+    const part = () => random.pick(['a', 'B c', '\u00e9', 'o\u0308', '日本', 'v1.2']);
+    const files = { 'large.md': 'line\r\n'.repeat(20_000), 'large.pdf': Buffer.alloc(70_000, 1) };
+    for (let index = 0; index < 60; index++) {
+        const name = `${random.array(random.int(1, 3), part).join('/')}-${index}`;
+        const text = random.text(random.int(0, 60), '#-[]() aé😀\t\r\n\uFEFF');
+        files[name + random.pick(['.md', '.MD', '.markdown', '.mdx'])] =
+            random.pick(['', '\uFEFF']) + text;
+        files[name + random.pick(['.png', '.JPG'])] = random.bytes(random.int(0, 60));
+    }
+    const { load, dir, workspace } = await prepare(files);
+    assert.equal((await load()).code, 0);
+    assert.equal((await load()).media_unchanged, 61);
+    const [{ pages, media }] = await stack.cliJson('export', workspace.slug, `${dir}-out`);
+    assert.deepEqual([pages, media], [61, 61]);
+    assert.deepEqual(filesIn(`${dir}-out`), asBytes(files));
+});
+
+test('an export replaces files only when told to, and follows no link', async () => {
+    const site = await prepare({
+        'a.md': 'a',
+        'b.md': 'b',
+        'c/d.md': 'd',
+        '../other/b.md': 'other',
+    });
+    await site.load();
+    site.write('a.md', 'changed');
+    for (const [name, target] of Object.entries({ 'b.md': '../other/b.md', c: '../other' })) {
+        rmSync(join(site.dir, name), { recursive: true });
+        symlinkSync(target, join(site.dir, name));
+    }
+    const save = (...flags) => stack.tryCli('export', site.workspace.slug, site.dir, ...flags);
+    assert.match((await save()).stderr, /not empty; --overwrite/);
+    const { code, stderr } = await save('--overwrite');
+    assert.deepEqual([code, /failed c\/d\.md/.test(stderr)], [1, true]);
+    assert.deepEqual(filesIn(site.dir), asBytes({ 'a.md': 'a', 'b.md': 'b' }));
+    assert.deepEqual(filesIn(join(site.dir, '../other')), asBytes({ 'b.md': 'other' }));
 });

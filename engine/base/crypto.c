@@ -58,12 +58,21 @@ struct str hex_encode(struct arena *arena, struct str data)
         sodium_bin2hex(arena_alloc(arena, size), size, (const uint8_t *)data.ptr, data.len));
 }
 
-struct str base64url_encode(struct arena *arena, struct str data)
+static struct str encode(struct arena *arena, struct str data, int variant)
 {
-    const int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
     size_t size = sodium_base64_encoded_len(data.len, variant);
     return str_from(sodium_bin2base64(arena_alloc(arena, size), size, (const uint8_t *)data.ptr,
                                       data.len, variant));
+}
+
+struct str base64_encode(struct arena *arena, struct str data)
+{
+    return encode(arena, data, sodium_base64_VARIANT_ORIGINAL);
+}
+
+struct str base64url_encode(struct arena *arena, struct str data)
+{
+    return encode(arena, data, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
 }
 
 static struct str decode(struct arena *arena, struct str text, int variant)

@@ -17,6 +17,7 @@ struct str crypto_secret(struct arena *arena, size_t bytes);
 bool crypto_equal(struct str a, struct str b);
 
 struct str hex_encode(struct arena *arena, struct str data);
+struct str base64_encode(struct arena *arena, struct str data);
 /* With no padding. */
 struct str base64url_encode(struct arena *arena, struct str data);
 /* The standard, padded alphabet. Absent if the text is not that. */

@@ -21,6 +21,12 @@ struct str str_trim(struct str s)
     return s;
 }
 
+int str_compare(struct str a, struct str b)
+{
+    int order = a.len && b.len ? memcmp(a.ptr, b.ptr, a.len < b.len ? a.len : b.len) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
 const char *str_find(struct str s, struct str needle)
 {
     return s.ptr && needle.ptr ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;

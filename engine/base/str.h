@@ -64,6 +64,8 @@ static inline bool str_ends(struct str s, const char *suffix)
 struct str str_cut(struct str *rest, char separator);
 /* Removes ASCII white space from both ends. */
 struct str str_trim(struct str s);
+/* In byte order, as strcmp() answers. */
+int str_compare(struct str a, struct str b);
 /* The first match, or NULL. */
 const char *str_find(struct str s, struct str needle);
 /* Whether a space-separated list holds the word. */

@@ -11,7 +11,7 @@ extern const struct command user_set_command, user_invite_command, user_reset_co
 extern const struct command workspace_add_command, workspace_set_command, workspace_list_command;
 extern const struct command member_add_command, member_remove_command, member_list_command;
 extern const struct command token_create_command, token_revoke_command, token_list_command;
-extern const struct command import_command, ledger_command;
+extern const struct command import_command, export_command, ledger_command;
 extern const struct command connection_list_command, connection_end_command,
     connection_audit_command;
 extern const struct command app_list_command, app_show_command, app_add_command,

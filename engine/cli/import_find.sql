@@ -1,9 +1,14 @@
--- $1 workspace, $2 path, $3 the digest of the file's text, $4 its name, $5 whether it has a BOM
-SELECT p.id, p.revision,
-       p.digest = $3 AS page_matches_file,
-       p.digest = f.digest AS page_is_as_imported,
-       f.digest = $3 AS file_is_as_imported,
-       (f.digest, f.name, f.has_bom) = ($3, $4, $5) AS file_is_recorded
-FROM pages p
-LEFT JOIN page_files f ON f.workspace_id = $1 AND f.path = $2
-WHERE p.workspace_id = $1 AND p.path = $2
+-- $1 workspace; for each file $2 its path, $3 its text's digest, $4 its name, $5 whether it has a BOM
+SELECT p.revision,
+       p.digest = file.digest AS page_matches_file,
+       p.digest IS DISTINCT FROM f.digest AS was_changed_here,
+       f.digest = file.digest AS file_is_as_imported,
+       (f.digest, f.name, f.has_bom) = (file.digest, file.name, file.has_bom) AS file_is_recorded
+FROM unnest($2, $3, $4, $5) WITH ORDINALITY AS file (path, digest, name, has_bom, ordinal)
+LEFT JOIN LATERAL (
+    SELECT revision, digest FROM pages WHERE workspace_id = $1 AND path = file.path LIMIT 1
+) p ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM page_files WHERE workspace_id = $1 AND path = file.path LIMIT 1
+) f ON true
+ORDER BY ordinal

@@ -1,6 +1,7 @@
 #include "cli/import_tree.h"
 
 #include "base/buf.h"
+#include "tools/pages/media.h"
 #include "tools/pages/path.h"
 
 #include <errno.h>
@@ -38,10 +39,13 @@ static void add(struct scan *scan, const FTSENT *entry, const char *skipped, con
 {
     struct tree_file file = {
         .name = arena_copy(scan->arena, name_below(scan->tree, entry->fts_path)),
+        .is_media = media_type(str_from(entry->fts_name)) != NULL,
         .skipped = skipped,
         .problem = problem,
     };
-    if (!skipped && !problem && (problem = path_of_page(scan->arena, file.name, &file.path))) {
+    if (!skipped && !problem &&
+        (problem =
+             (file.is_media ? path_of_media : path_of_page)(scan->arena, file.name, &file.path))) {
         file.problem = arena_printf(scan->arena, "its path %s; rename it", problem).ptr;
     }
     if (skipped || problem) {
@@ -91,7 +95,8 @@ static void visit(struct scan *scan, FTSENT *entry)
         add(scan, entry, NULL, arena_printf(scan->arena, "%s", strerror(entry->fts_errno)).ptr);
         break;
     default:
-        if (entry->fts_info == FTS_F && path_extension_length(str_from(entry->fts_name))) {
+        if (entry->fts_info == FTS_F && (path_extension_length(str_from(entry->fts_name)) ||
+                                         media_type(str_from(entry->fts_name)))) {
             add(scan, entry, NULL, NULL);
         } else {
             scan->tree->other_files++;
@@ -99,25 +104,20 @@ static void visit(struct scan *scan, FTSENT *entry)
     }
 }
 
-static int compare_text(struct str a, struct str b)
-{
-    int order = memcmp(a.ptr, b.ptr, a.len < b.len ? a.len : b.len);
-    return order ? order : (a.len > b.len) - (a.len < b.len);
-}
-
 static int compare_files(const void *left, const void *right)
 {
     const struct tree_file *a = left;
     const struct tree_file *b = right;
-    int order = compare_text(a->path, b->path);
-    return order ? order : compare_text(a->name, b->name);
+    int order =
+        a->is_media != b->is_media ? a->is_media - b->is_media : str_compare(a->path, b->path);
+    return order ? order : str_compare(a->name, b->name);
 }
 
 static void mark_rival(struct arena *arena, struct tree_file *file, const struct tree_file *rival)
 {
-    file->problem =
-        arena_printf(arena, "it and %s would be the same page; rename one of them", rival->name.ptr)
-            .ptr;
+    file->problem = arena_printf(arena, "it and %s would be the same %s; rename one of them",
+                                 rival->name.ptr, file->is_media ? "file" : "page")
+                        .ptr;
 }
 
 static void mark_rivals(struct arena *arena, struct tree *tree)
@@ -128,7 +128,8 @@ static void mark_rivals(struct arena *arena, struct tree *tree)
         if (file->skipped || file->problem) {
             continue;
         }
-        if (previous && str_eq(previous->path, file->path)) {
+        if (previous && previous->is_media == file->is_media &&
+            str_eq(previous->path, file->path)) {
             mark_rival(arena, previous, file);
             mark_rival(arena, file, previous);
         }

@@ -45,6 +45,7 @@ static const struct command *const commands[] = {
     &settings_set_command,
     &events_command,
     &import_command,
+    &export_command,
     &ledger_command,
     NULL,
 };

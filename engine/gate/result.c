@@ -7,12 +7,17 @@ struct json *call_return_json(struct call *call)
     return call->json = json_new(call->arena, JSON_OBJECT);
 }
 
+void call_mark_untrusted(struct call *call)
+{
+    json_put_text(call->arena, call->json, "content_trust", STR("untrusted"));
+    json_put_text(call->arena, call->json, "notice", STR(UNTRUSTED_NOTICE));
+}
+
 struct json *call_return_untrusted_json(struct call *call)
 {
-    struct json *result = call_return_json(call);
-    json_put_text(call->arena, result, "content_trust", STR("untrusted"));
-    json_put_text(call->arena, result, "notice", STR(UNTRUSTED_NOTICE));
-    return result;
+    call_return_json(call);
+    call_mark_untrusted(call);
+    return call->json;
 }
 
 void call_return_untrusted_text(struct call *call, struct str preface, struct str content)

@@ -36,6 +36,10 @@ struct call {
     struct str text;
     struct json *json;
     const char *refusal;
+
+    /* A picture that MCP clients get beside the result. The ledger does not keep it. */
+    struct str image;
+    const char *image_type;
 };
 
 struct tool_handler {
@@ -83,6 +87,8 @@ struct toolset {
 struct json *call_return_json(struct call *call);
 /* The same, marked as holding text that a tenant or an outside site wrote. */
 struct json *call_return_untrusted_json(struct call *call);
+/* Adds that mark to the JSON that the call has, such as a refusal that names pages. */
+void call_mark_untrusted(struct call *call);
 /* Our own `preface` (whole lines, nothing of the tenant's), the notice, and the marked bytes. */
 void call_return_untrusted_text(struct call *call, struct str preface, struct str content);
 /* `message` names the next step. Returns the refusal's object, for further members. */

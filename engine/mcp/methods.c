@@ -1,3 +1,4 @@
+#include "base/crypto.h"
 #include "mcp/resources.h"
 #include "mcp/subscription.h"
 
@@ -117,6 +118,10 @@ static void write_tool_result(struct exchange *exchange, const struct call *call
     struct buf *out = answer_begin(exchange);
     buf_puts(out, "\"content\":[{\"type\":\"text\",\"text\":");
     json_write_string(out, text);
+    if (call->image.len && !call->refusal) {
+        buf_printf(out, "},{\"type\":\"image\",\"mimeType\":\"%s\",\"data\":", call->image_type);
+        json_write_string(out, base64_encode(call->arena, call->image));
+    }
     buf_puts(out, "}]");
     if (call->json && exchange->message.revision >= MCP_2025_06_18) {
         buf_puts(out, ",\"structuredContent\":");

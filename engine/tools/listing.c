@@ -31,6 +31,28 @@ struct str listing_position(struct call *call)
     return str_skip(cursor, strlen(CURSOR_PREFIX));
 }
 
+bool listing_number(struct call *call, int64_t *number, struct str *text)
+{
+    struct str position = listing_position(call);
+    *number = 0;
+    if (position.len && (!str_to_int(str_cut(&position, ':'), number) || *number < 0 ||
+                         *number > LISTING_MAX_NUMBER)) {
+        listing_refuse_cursor(call);
+    }
+    if (text) {
+        *text = position;
+    }
+    return !call->refusal;
+}
+
+void listing_put_cursor(struct call *call, struct str position)
+{
+    json_put_bool(call->arena, call->json, "truncated", true);
+    json_put_text(call->arena, call->json, "cursor", listing_cursor(call->arena, position));
+    json_put_text(call->arena, call->json, "message",
+                  STR("There is more. Call again with the same arguments and this cursor."));
+}
+
 int64_t listing_rows_wanted(const struct call *call)
 {
     return call_int(call, "limit") + 1;
@@ -43,6 +65,12 @@ struct listing listing_start(struct call *call, const char *key)
     return (struct listing){.call = call, .result = result, .entries = entries};
 }
 
+void listing_put(struct listing *listing, const char *key, struct json *value)
+{
+    listing->chars += strlen(key) + text_length(json_to_text(listing->call->arena, value)) + 4;
+    json_put(listing->result, key, value);
+}
+
 bool listing_add(struct listing *listing, struct json *entry, struct str position)
 {
     struct arena *arena = listing->call->arena;
@@ -53,9 +81,6 @@ bool listing_add(struct listing *listing, struct json *entry, struct str positio
         listing->position = position;
         return true;
     }
-    json_put_bool(arena, listing->result, "truncated", true);
-    json_put_text(arena, listing->result, "cursor", listing_cursor(arena, listing->position));
-    json_put_text(arena, listing->result, "message",
-                  STR("There is more. Call again with the same arguments and this cursor."));
+    listing_put_cursor(listing->call, listing->position);
     return false;
 }

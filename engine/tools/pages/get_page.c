@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "tools/listing.h"
 #include "tools/pages/arguments.h"
-#include "tools/pages/outline.h"
+#include "tools/pages/missing.h"
 #include "tools/pages/preface.h"
 #include "tools/pages/store.h"
 
@@ -77,36 +77,12 @@ static bool read_cursor(struct call *call, struct cursor *cursor)
 }
 
 /* Absent after a refusal. */
-static struct str find_section(struct call *call, struct str body, struct str name)
+static struct str find_section(struct call *call, struct str body)
 {
     struct outline outline = outline_read(call->arena, body);
-    struct str bare = str_trim(name);
-    while (str_starts(bare, "#")) {
-        bare = str_trim(str_skip(bare, 1));
-    }
-    struct heading_trail trail = {0};
-    size_t matches = 0;
-    size_t match = 0;
-    for (size_t i = 0; i < outline.count; i++) {
-        trail_enter(&trail, &outline.headings[i]);
-        if (trail_ends_with(&trail, name) || trail_ends_with(&trail, bare)) {
-            matches++;
-            match = i;
-        }
-    }
-    if (matches == 1) {
-        return outline_section(&outline, match);
-    }
-    if (matches == 0) {
-        call_refuse(call, "not_found",
-                    "The page has no such heading. Leave `section` out to read all of it.");
-    } else {
-        call_refuse(call, "invalid_arguments",
-                    "%zu headings match `section`. Name the heading above it too, as in "
-                    "\"Install > Debian\", or leave `section` out.",
-                    matches);
-    }
-    return STR_NONE;
+    size_t index;
+    return argument_heading(call, "section", &outline, &index) ? outline_section(&outline, index)
+                                                               : STR_NONE;
 }
 
 static bool is_continuation(char byte)
@@ -142,11 +118,10 @@ static void return_piece(struct call *call, struct piece piece, struct source so
     call_return_untrusted_text(call, preface_write(call->arena, &piece), text);
 }
 
-static bool was_found(struct call *call, struct db_rows page)
+static bool was_found(struct call *call, struct db *db, struct str path, struct db_rows page)
 {
     if (page.count == 0) {
-        call_refuse(call, "not_found",
-                    "There is no page at this path. Use search or list_pages to find it.");
+        refuse_missing(call, db, path, false);
     } else if (db_get_int(page, 0, REVISION) == 0) {
         struct json *refusal = call_refuse(
             call, "not_found", "The page has no such revision. Leave it out to read the latest.");
@@ -165,19 +140,27 @@ static void run(struct call *call, struct db *db)
     }
     /* Finding a section takes the whole page; otherwise Postgres sends only the piece. */
     struct str heading = call_text(call, "section");
-    struct db_rows page =
-        db_query(db, get_page_slice_sql, db_uuid(call->workspace.id), db_text(path),
-                 db_int(call_int(call, "revision")), db_int(heading.len ? 0 : cursor.offset),
-                 db_int(heading.len || call->wants_whole ? (int64_t)PAGE_MAX_BYTES : SLICE_BYTES));
-    if (!was_found(call, page)) {
+    struct db_value values[] = {
+        db_uuid(call->workspace.id), db_text(path), db_int(call_int(call, "revision")),
+        db_int(heading.len ? 0 : cursor.offset),
+        db_int(heading.len || call->wants_whole ? (int64_t)PAGE_MAX_BYTES : SLICE_BYTES)};
+    struct db_rows page = db_execute(db, get_page_slice_sql, values, COUNT_OF(values));
+    struct str new_path = page.count ? STR_NONE : moved_to(db, call->workspace.id, path, false);
+    if (new_path.ptr) {
+        values[1] = db_text(new_path);
+        page = db_execute(db, get_page_slice_sql, values, COUNT_OF(values));
+    }
+    if (!was_found(call, db, path, page)) {
         return;
     }
-    struct piece piece = {.revision = db_get_int(page, 0, REVISION), .is_section = heading.len > 0};
+    struct piece piece = {.revision = db_get_int(page, 0, REVISION),
+                          .is_section = heading.len > 0,
+                          .was_moved = new_path.ptr != NULL};
     struct source source = {db_get_text(page, 0, DIGEST), (size_t)db_get_int(page, 0, SIZE),
                             db_get_text(page, 0, BYTES)};
     struct digest digest;
     if (heading.len) {
-        struct str section = find_section(call, source.from_cursor, heading);
+        struct str section = find_section(call, source.from_cursor);
         if (!section.ptr) {
             return;
         }

@@ -5,7 +5,6 @@
 #include "tools/pages/front_matter.h"
 #include "tools/pages/tame.h"
 
-#include <md4c.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -55,10 +54,19 @@ static int32_t entity_value(struct str entity)
     if (!str_starts(entity, "&#")) {
         return 0;
     }
-    /* md4c has checked that a few digits and a semicolon follow. */
+    /* The closing semicolon stops strtol(). */
     bool is_hex = entity.ptr[2] == 'x' || entity.ptr[2] == 'X';
     int32_t value = (int32_t)strtol(entity.ptr + 2 + is_hex, NULL, is_hex ? 16 : 10);
     return utf8proc_codepoint_valid(value) ? value : 0;
+}
+
+bool entity_decode(struct buf *out, struct str entity)
+{
+    int32_t value = entity_value(entity);
+    if (value) {
+        out->len += (size_t)utf8proc_encode_char(value, (uint8_t *)buf_reserve(out, 4));
+    }
+    return value != 0;
 }
 
 static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
@@ -74,11 +82,7 @@ static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
         piece.ptr = reader->source.ptr + at;
         reader->first_text = reader->first_text ? reader->first_text : text;
     }
-    int32_t entity = type == MD_TEXT_ENTITY ? entity_value(piece) : 0;
-    if (entity) {
-        uint8_t *room = (uint8_t *)buf_reserve(&reader->text, 4);
-        reader->text.len += (size_t)utf8proc_encode_char(entity, room);
-    } else if (type != MD_TEXT_HTML) {
+    if (type != MD_TEXT_HTML && !(type == MD_TEXT_ENTITY && entity_decode(&reader->text, piece))) {
         buf_add(&reader->text, piece);
     }
     return 0;
@@ -117,20 +121,12 @@ static int on_leave(MD_BLOCKTYPE type, void *detail, void *data)
     return 0;
 }
 
-static int on_span(MD_SPANTYPE type, void *detail, void *data)
-{
-    (void)type;
-    (void)detail;
-    (void)data;
-    return 0;
-}
-
 struct outline outline_read(struct arena *arena, struct str body)
 {
     static const MD_PARSER parser = {.enter_block = on_enter,
                                      .leave_block = on_leave,
-                                     .enter_span = on_span,
-                                     .leave_span = on_span,
+                                     .enter_span = markdown_ignore_span,
+                                     .leave_span = markdown_ignore_span,
                                      .text = on_text};
     struct front_matter front = front_matter_read(arena, body);
     struct reader reader = {
@@ -166,6 +162,23 @@ struct str outline_section(const struct outline *outline, size_t index)
     }
     size_t end = next < outline->count ? outline->headings[next].start : outline->body.len;
     return str_skip(str_head(outline->body, end), opening->start);
+}
+
+size_t outline_heading_end(const struct outline *outline, size_t index)
+{
+    struct str rest = str_skip(outline->body, outline->headings[index].start);
+    struct str line = str_trim(str_cut(&rest, '\n'));
+    struct str after_marks = str_skip(line, outline->headings[index].level);
+    bool is_done =
+        str_starts(line, "#") && (str_starts(after_marks, " ") || str_starts(after_marks, "\t"));
+    while (!is_done && rest.len) {
+        line = str_trim(str_cut(&rest, '\n'));
+        while (line.len > 1 && line.ptr[0] == line.ptr[1]) {
+            line = str_skip(line, 1);
+        }
+        is_done = str_is(line, "=") || str_is(line, "-");
+    }
+    return outline->body.len - rest.len;
 }
 
 void trail_enter(struct heading_trail *trail, const struct heading *heading)

@@ -1,7 +1,7 @@
 /* A page's title and headings, as a Markdown parser sees them. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/buf.h"
 
 #define TITLE_MAX_BYTES 512
 #define HEADING_MAX_LEVEL 6
@@ -24,6 +24,11 @@ struct outline outline_read(struct arena *arena, struct str body);
 
 /* The section that headings[index] opens, with its subsections. */
 struct str outline_section(const struct outline *outline, size_t index);
+/* Where the line after a heading, or after its underline, begins. */
+size_t outline_heading_end(const struct outline *outline, size_t index);
+
+/* Adds the character that "&amp;" or "&#38;" stands for. False for a name that it does not know. */
+bool entity_decode(struct buf *out, struct str entity);
 
 /* Joins the headings above and at each place in a page. Start with {0} and enter each in turn. */
 struct heading_trail {

@@ -3,6 +3,7 @@
 #include "gate/tool.h"
 
 #define REVISION_LABEL "revision: "
+#define MOVED_NOTICE "[moved: this page has another path now, which get_doc_outline gives.]"
 #define CUT_NOTICE "[truncated: this is only "
 
 struct str preface_write(struct arena *arena, const struct piece *piece)
@@ -11,6 +12,9 @@ struct str preface_write(struct arena *arena, const struct piece *piece)
     buf_puts(&out, REVISION_LABEL);
     buf_int(&out, piece->revision);
     buf_putc(&out, '\n');
+    if (piece->was_moved) {
+        buf_puts(&out, MOVED_NOTICE "\n");
+    }
     if (piece->end - piece->start < piece->total) {
         buf_printf(&out, CUT_NOTICE "bytes %zu to %zu of the %zu in the %s. %s]\n",
                    piece->start + 1, piece->end, piece->total,
@@ -37,8 +41,8 @@ static bool opens_with_wrapping(struct str body)
     if (str_starts(line, REVISION_LABEL)) {
         line = next_line(&body);
     }
-    return str_starts(line, CUT_NOTICE) || str_is(line, UNTRUSTED_NOTICE) ||
-           str_is(line, UNTRUSTED_BEGIN);
+    return str_starts(line, CUT_NOTICE) || str_is(line, MOVED_NOTICE) ||
+           str_is(line, UNTRUSTED_NOTICE) || str_is(line, UNTRUSTED_BEGIN);
 }
 
 bool preface_surrounds(struct str body)

@@ -10,6 +10,7 @@ struct piece {
     size_t end;
     size_t total;
     bool is_section;
+    bool was_moved;    /* it was found through a redirect */
     struct str cursor; /* absent for the last piece */
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "db/table.h"
 #include "tools/pages/chunks.h"
+#include "tools/pages/links.h"
 #include "tools/pages/path.h"
 
 EMBED(store_lock_sql, "engine/tools/pages/store_lock.sql");
@@ -117,6 +118,19 @@ static void index_drafts(struct db *db, struct uuid workspace, const struct draf
     search_index(db, workspace, documents, saved);
 }
 
+static void link_drafts(struct db *db, struct uuid workspace, const struct draft *drafts,
+                        size_t count)
+{
+    struct link_update update = {.pages.cells.arena = db->arena, .links.cells.arena = db->arena};
+    for (size_t i = 0; i < count; i++) {
+        const struct page_change *change = drafts[i].change;
+        if (change->result.outcome == PAGE_SAVED) {
+            links_collect(&update, change->result.id, change->path, change->body);
+        }
+    }
+    links_save(db, workspace, &update);
+}
+
 void pages_save(struct db *db, const struct page_author *author, struct page_change *changes,
                 size_t count)
 {
@@ -136,6 +150,7 @@ void pages_save(struct db *db, const struct page_author *author, struct page_cha
     }
     if (drafted) {
         write_drafts(db, author, drafts, drafted);
+        link_drafts(db, author->workspace, drafts, drafted);
         index_drafts(db, author->workspace, drafts, drafted);
     }
 }

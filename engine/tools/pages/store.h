@@ -9,6 +9,9 @@
 
 #define PAGE_MAX_BYTES ((size_t)4 << 20)
 #define SUMMARY_MAX_BYTES 1024
+/* Work on any number of pages saves about this much at a time, which bounds its memory. */
+#define PAGE_BATCH_COUNT 200
+#define PAGE_BATCH_BYTES ((size_t)2 << 20)
 
 struct page_author {
     struct uuid workspace;

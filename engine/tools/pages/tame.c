@@ -1,6 +1,8 @@
 #include "tools/pages/tame.h"
 
 #define MASK 'x'
+/* Punctuation, as a bracket is, so that escapes and emphasis read the same. */
+#define BRACKET_MASK ','
 /* md4c walks all the open lists and quotes for each line, blank ones too. */
 #define MAX_NESTING_BYTES 64
 /* For each link it may walk the whole paragraph, or the whole of the link's definition. */
@@ -30,7 +32,7 @@ static void mask_links(char *line, size_t len)
 {
     for (size_t at = 0; at < len; at++) {
         if (line[at] == '[') {
-            line[at] = MASK;
+            line[at] = BRACKET_MASK;
         }
     }
 }
@@ -52,4 +54,19 @@ struct str markdown_tame(struct arena *arena, struct str markdown)
         at += len;
     }
     return copy;
+}
+
+struct str markdown_without_links(struct arena *arena, struct str markdown)
+{
+    struct str copy = markdown_tame(arena, markdown);
+    mask_links((char *)copy.ptr, copy.len);
+    return copy;
+}
+
+int markdown_ignore_span(MD_SPANTYPE type, void *detail, void *data)
+{
+    (void)type;
+    (void)detail;
+    (void)data;
+    return 0;
 }

@@ -7,5 +7,12 @@
 
 #include "base/arena.h"
 
+#include <md4c.h>
+
 /* The copy ends in a NUL, because md4c can look one byte past its input. */
 struct str markdown_tame(struct arena *arena, struct str markdown);
+/* The same with no link left to parse, whatever the page's size. */
+struct str markdown_without_links(struct arena *arena, struct str markdown);
+
+/* For MD_PARSER, which wants every callback. */
+int markdown_ignore_span(MD_SPANTYPE type, void *detail, void *data);

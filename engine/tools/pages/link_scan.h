@@ -1,0 +1,25 @@
+/* Finds where a page's links name their destinations, in time linear in the page. */
+#pragma once
+
+#include "base/arena.h"
+
+enum link_syntax {
+    LINK_URL,       /* [text](here), ![alt](here), [label]: here, href="here" and src="here" */
+    LINK_ANGLED,    /* [text](<here>), where a space needs no escape */
+    LINK_WIKI,      /* [[here]], [[here|label]] and ![[here]] */
+    LINK_SHORTCODE, /* Hugo's {{< ref "here" >}} */
+};
+
+/* Both strings point into the body, and leave out any query or fragment. */
+struct written_link {
+    enum link_syntax syntax;
+    struct str place;
+    struct str label; /* a wiki link's; may be absent */
+};
+
+struct written_links {
+    const struct written_link *items; /* in the body's order */
+    size_t count;
+};
+
+struct written_links links_scan(struct arena *arena, struct str body);

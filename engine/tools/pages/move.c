@@ -1,0 +1,193 @@
+#include "tools/pages/move.h"
+
+#include "base/embed.h"
+#include "tools/pages/mend.h"
+#include "tools/pages/path.h"
+
+#include <stdlib.h>
+
+EMBED(move_links_sql, "engine/tools/pages/move_links.sql");
+EMBED(move_page_sql, "engine/tools/pages/move_page.sql");
+EMBED(move_media_sql, "engine/tools/pages/move_media.sql");
+
+enum at_risk_column {
+    HOLDER,
+    ADDRESS,
+    END = ADDRESS + 4,
+};
+
+/* A link that the move may turn, as it was before. */
+struct at_risk {
+    struct link_address address;
+    struct link_end end;
+};
+
+/* Pages that are mended and saved together. */
+struct batch {
+    struct page_change changes[PAGE_BATCH_COUNT];
+    size_t mend_counts[PAGE_BATCH_COUNT];
+    size_t count;
+    size_t bytes;
+    struct buf mends;
+};
+
+struct mover {
+    struct db *db;
+    struct arena *lasting;
+    struct move *move;
+    struct db_rows at_risk; /* page by page */
+    int row;
+};
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct link_address *a = left;
+    const struct link_address *b = right;
+    int order = str_compare(a->target, b->target);
+    order = order ? order : str_compare(a->fallback, b->fallback);
+    order = order ? order : str_compare(a->name, b->name);
+    return order ? order : str_compare(a->label, b->label);
+}
+
+/* Takes the rows of the next page, and sorts them by address. */
+static struct at_risk *take_rows(struct mover *m, struct str holder, size_t *count)
+{
+    struct buf links = {.arena = m->db->arena};
+    struct db_rows rows = m->at_risk;
+    for (; m->row < rows.count && str_eq(db_get_text(rows, m->row, HOLDER), holder); m->row++) {
+        struct at_risk link = {
+            {db_get_text(rows, m->row, ADDRESS), db_get_text(rows, m->row, ADDRESS + 1),
+             db_get_text(rows, m->row, ADDRESS + 2), db_get_text(rows, m->row, ADDRESS + 3)},
+            link_end_of(rows, m->row, END)};
+        buf_add(&links, (struct str){(const char *)&link, sizeof link});
+    }
+    *count = links.len / sizeof(struct at_risk);
+    qsort(links.ptr, *count, sizeof(struct at_risk), compare_addresses);
+    return (struct at_risk *)links.ptr;
+}
+
+static struct str after_move(const struct move *move, struct str path, bool is_media)
+{
+    return is_media == move->is_media && str_eq(path, move->path) ? move->to : path;
+}
+
+static void add_page(struct mover *m, struct batch *batch)
+{
+    struct arena *arena = m->db->arena;
+    struct str holder = db_get_text(m->at_risk, m->row, HOLDER);
+    size_t count;
+    const struct at_risk *at_risk = take_rows(m, holder, &count);
+    struct str path = after_move(m->move, holder, false);
+    struct page page = page_lock(m->db, m->move->author->workspace, path);
+    struct written_links links = links_scan(arena, page.body);
+    for (const struct written_link *link = links.items; links.count--; link++) {
+        struct link_address address;
+        const struct at_risk *was =
+            link_address(arena, holder, link, &address)
+                ? bsearch(&address, at_risk, count, sizeof *at_risk, compare_addresses)
+                : NULL;
+        if (was && (was->end.path.ptr || link_is_relative(link))) {
+            struct mend mend = {.link = *link, .from = path, .end = was->end};
+            mend.end.path = was->end.path.ptr
+                                ? after_move(m->move, was->end.path, was->end.is_media)
+                                : address.target;
+            buf_add(&batch->mends, (struct str){(const char *)&mend, sizeof mend});
+            batch->mend_counts[batch->count]++;
+        }
+    }
+    batch->bytes += page.body.len;
+    batch->changes[batch->count++] = (struct page_change){.path = path,
+                                                          .body = page.body,
+                                                          .base_revision = page.revision,
+                                                          .summary = m->move->summary,
+                                                          .is_forced = !str_eq(path, holder)};
+}
+
+static enum move_outcome rewrite(struct mover *m, struct page_change *change,
+                                 const struct mend *mends, size_t count)
+{
+    m->move->obstacle = change->path;
+    for (size_t i = 0; i < count; i++) {
+        if (!mends[i].is_settled) {
+            return MOVE_UNSPELLABLE;
+        }
+        m->move->links_mended += mends[i].replaced.ptr != NULL;
+    }
+    change->body = mends_apply(m->db->arena, change->body, mends, count);
+    return change->body.len > PAGE_MAX_BYTES ? MOVE_TOO_LARGE : MOVE_DONE;
+}
+
+static void tally(struct mover *m, const struct page_change *change)
+{
+    struct move *move = m->move;
+    if (change->is_forced) {
+        move->revision = change->result.revision;
+    } else if (change->result.outcome == PAGE_SAVED && move->pages_mended++ < MOVE_MAX_LISTED) {
+        json_push(move->mended, json_string(m->lasting, change->path));
+    }
+}
+
+static enum move_outcome mend_batch(struct mover *m)
+{
+    struct batch *batch = ARENA_NEW(m->db->arena, struct batch);
+    batch->mends.arena = m->db->arena;
+    struct mend *mends;
+    buf_reserve(&batch->mends, sizeof *mends);
+    while (m->row < m->at_risk.count && batch->count < PAGE_BATCH_COUNT &&
+           batch->bytes < PAGE_BATCH_BYTES) {
+        add_page(m, batch);
+    }
+    mends = (struct mend *)batch->mends.ptr;
+    mends_settle(m->db, m->move->author->workspace, mends, batch->mends.len / sizeof *mends);
+    for (size_t i = 0; i < batch->count; mends += batch->mend_counts[i++]) {
+        enum move_outcome outcome = rewrite(m, &batch->changes[i], mends, batch->mend_counts[i]);
+        if (outcome != MOVE_DONE) {
+            return outcome;
+        }
+    }
+    pages_save(m->db, m->move->author, batch->changes, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        tally(m, &batch->changes[i]);
+    }
+    return MOVE_DONE;
+}
+
+static bool exists(struct db *db, const struct move *move, struct str path)
+{
+    const char *sql = move->is_media ? "SELECT FROM media WHERE workspace_id = $1 AND path = $2"
+                                     : "SELECT FROM pages WHERE workspace_id = $1 AND path = $2";
+    return db_query(db, sql, db_uuid(move->author->workspace), db_text(path)).count > 0;
+}
+
+enum move_outcome move_run(struct db *db, struct move *move)
+{
+    struct arena *arena = db->arena;
+    struct db_value workspace = db_uuid(move->author->workspace);
+    pages_lock_all(db, move->author->workspace);
+    if (!exists(db, move, move->path)) {
+        return MOVE_NOT_FOUND;
+    }
+    if (exists(db, move, move->to)) {
+        return MOVE_OCCUPIED;
+    }
+    move->mended = json_new(arena, JSON_ARRAY);
+    move->summary =
+        arena_printf(arena, "Move %.*s to %.*s%s%.*s", STR_FMT(move->path), STR_FMT(move->to),
+                     move->summary.len ? ": " : "", STR_FMT(move->summary));
+    struct db_value name = db_text(path_name(arena, move->to));
+    struct mover mover = {.db = db, .lasting = arena, .move = move};
+    mover.at_risk = db_query(db, move_links_sql, workspace, db_text(move->path),
+                             db_text(path_name(arena, move->path)), db_text(move->to), name,
+                             db_bool(move->is_media));
+    db_query(db, move->is_media ? move_media_sql : move_page_sql, workspace, db_text(move->path),
+             db_text(move->to), name);
+
+    enum move_outcome outcome = MOVE_DONE;
+    while (outcome == MOVE_DONE && mover.row < mover.at_risk.count && !db->failure) {
+        db->arena = arena_new();
+        outcome = mend_batch(&mover);
+        arena_free(db->arena);
+        db->arena = arena;
+    }
+    return outcome;
+}
