@@ -221,7 +221,7 @@ static size_t html(struct scanner *s, size_t at)
             struct written_link link = {.syntax = LINK_URL};
             at = attribute_value(s, skip_space(s, at + 1), &link.place);
             if (str_is_nocase(name, "href") || str_is_nocase(name, "src") ||
-                str_is_nocase(name, "srcset") || str_is_nocase(name, "poster")) {
+                str_is_nocase(name, "poster")) {
                 add(s, link);
             }
         }
