@@ -1,6 +1,7 @@
 /*
  * Sends a streamed answer piece by piece. The link never waits for a client:
- * one that falls too far behind is cut off.
+ * one that falls too far behind is cut off. The engine hears of each piece that
+ * has gone out, so it can send a long answer at the client's pace.
  */
 
 #include "ngx_http_mcp.h"
@@ -92,6 +93,20 @@ ngx_http_mcp_stream_append(ngx_http_mcp_ctx_t *ctx, struct str data)
 }
 
 
+static ngx_int_t
+ngx_http_mcp_stream_report(ngx_http_mcp_ctx_t *ctx)
+{
+    struct wire_frame frame = { .type = WIRE_TAKEN, .id = ctx->call.id };
+
+    if (ctx->call.id == 0 || ctx->location->link->connection == NULL) {
+        return NGX_OK;
+    }
+
+    return ngx_http_mcp_link_queue(ctx->location->link, &frame) ? NGX_OK
+                                                                : NGX_ERROR;
+}
+
+
 /* Frees what has been sent, and waits for the client to take the rest. */
 static ngx_int_t
 ngx_http_mcp_stream_update(ngx_http_mcp_ctx_t *ctx)
@@ -103,6 +118,10 @@ ngx_http_mcp_stream_update(ngx_http_mcp_ctx_t *ctx)
 
     while (stream->busy && ngx_buf_size(stream->busy->buf) == 0) {
         ngx_http_mcp_stream_release(stream);
+
+        if (ngx_http_mcp_stream_report(ctx) != NGX_OK) {
+            return NGX_ERROR;
+        }
     }
 
     clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);

@@ -176,6 +176,9 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
         }
         request_begin(link, endpoint_by_id(link, frame->request.endpoint), bytes);
         return NULL;
+    case WIRE_TAKEN:
+        paced_take(link, frame->id);
+        return NULL;
     case WIRE_CANCEL:
         request_cancel(link, frame->id);
         held_cancel(link, frame->id);

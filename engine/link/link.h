@@ -55,5 +55,10 @@ void held_cancel(struct link *link, uint64_t id);
 void held_drain(struct link *link);
 size_t held_count(void);
 
+/* Wakes whoever waits in link_when_taken(), if the wait is over. */
+void paced_check(struct link_request *request);
+void paced_check_all(void);
+void paced_take(struct link *link, uint64_t id);
+
 void workers_take_ack(struct link *link, const struct wire_ack *ack);
 void workers_outwait(const struct link *link);

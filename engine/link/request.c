@@ -72,6 +72,7 @@ void request_cancel(struct link *link, uint64_t id)
     LIST_FOREACH (request, &link->requests[id % LINK_BUCKETS], bucket) {
         if (request->id == id) {
             request->cancelled = true;
+            paced_check(request);
         }
     }
 }
@@ -82,6 +83,7 @@ void request_cancel_all(struct link *link)
         struct link_request *request;
         LIST_FOREACH (request, &link->requests[i], bucket) {
             request->cancelled = true;
+            paced_check(request);
         }
     }
 }
@@ -151,6 +153,7 @@ void link_charge(struct link_request *request, uint32_t calls)
 
 void link_respond(struct link_request *request)
 {
+    request->pace.untaken = request->response.body.len > 0;
     link_send(request->link,
               &(struct wire_frame){WIRE_RESPONSE, request->id, .response = request->response});
     if (!request->response.more) {
@@ -160,6 +163,7 @@ void link_respond(struct link_request *request)
 
 void link_stream(struct link_request *request, struct str bytes, bool more)
 {
+    request->pace.untaken += bytes.len > 0;
     link_send(request->link, &(struct wire_frame){WIRE_DATA, request->id, .data = {more, bytes}});
     if (!more) {
         request_end(request);

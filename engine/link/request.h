@@ -2,12 +2,15 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/turn.h"
 #include "link/wire.h"
 
 #include <stdatomic.h>
 #include <sys/queue.h>
 
 struct link;
+struct link_request;
+typedef void link_waiter(struct link_request *request, void *data);
 
 struct link_endpoint {
     struct wire_endpoint settings;
@@ -27,6 +30,12 @@ struct link_request {
     uint64_t id;
     size_t size;
     LIST_ENTRY(link_request) bucket;
+    struct {
+        size_t untaken; /* pieces that nginx has yet to pass on */
+        struct turn_task wake;
+        link_waiter *waiter;
+        void *data;
+    } pace;
 };
 
 /* Absent if there is none. If there are several, the first; *repeated (may be NULL) is then set. */
@@ -45,3 +54,10 @@ void link_charge(struct link_request *request, uint32_t calls);
 void link_respond(struct link_request *request);
 /* Continues a response that had `more`. The last piece frees the request. */
 void link_stream(struct link_request *request, struct str bytes, bool more);
+/*
+ * Calls the waiter once, when the client has taken all that was streamed. If the client has gone or
+ * the engine is stopping, the request is `cancelled` by then. Send nothing meanwhile.
+ */
+void link_when_taken(struct link_request *request, link_waiter *waiter, void *data);
+/* Ends a stream so that the client can tell that it is incomplete, and frees the request. */
+void link_cut(struct link_request *request);

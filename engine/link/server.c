@@ -83,6 +83,7 @@ void link_stop_listening(void)
     uv_close((uv_handle_t *)&listener, NULL);
     close(listener_fd);
     listener_fd = -1;
+    paced_check_all();
     struct link *link;
     LIST_FOREACH (link, &open_links, siblings) {
         held_drain(link);

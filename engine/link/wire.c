@@ -176,6 +176,7 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
         walk_request(c, &frame->request);
         break;
     case WIRE_CANCEL:
+    case WIRE_TAKEN:
     case WIRE_DRAIN:
         break;
     case WIRE_RESPONSE:

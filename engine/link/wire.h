@@ -33,6 +33,7 @@ enum wire_type {
     WIRE_DATA,      /* to the worker: more of a RESPONSE */
     WIRE_ACCESS,    /* to the engine */
     WIRE_CHARGE,    /* to the worker, with the id of a REQUEST that is a batch */
+    WIRE_TAKEN,     /* to the engine: one piece of a streamed RESPONSE has gone to the client */
     WIRE_DRAIN,     /* to the engine: the worker is quitting, so end the streams that never would */
 };
 
