@@ -1,6 +1,6 @@
 .PHONY: test test-deps lint lint-format lint-tidy lint-js lint-shell format unit unit-run blackbox bench
 
-TEST_PACKAGES := libcmocka-dev clang-format clang-tidy shellcheck git
+TEST_PACKAGES := libcmocka-dev zbar-tools clang-format clang-tidy shellcheck git
 NODE_BIN := t/node_modules/.bin
 
 # Each step is a make of its own, so that pkg-config is asked only once the packages are in.

@@ -1,18 +1,17 @@
--- The values are known when a cursor is planned, so each filter that is NULL, and one of the two
--- branches, costs nothing.
+-- $1 to $7 as in activity.h, $8 the first id at the time $6, $9 how many of the newest, $10 whether
+-- to read results. The values are known when a cursor is planned, so each filter that is NULL, and
+-- one of the two branches, costs nothing.
 DECLARE activity NO SCROLL CURSOR FOR
 WITH calls AS NOT MATERIALIZED (
     SELECT at, id, workspace_id, workspace, user_id, email, app_id, client_id, app, grant_id,
-           tool, initiator, outcome, duration_us, arguments, CASE WHEN $7 THEN result END AS result
+           tool, initiator, outcome, duration_us, arguments, CASE WHEN $10 THEN result END AS result
     FROM ledger_calls
     WHERE ($1 IS NULL OR workspace_id = $1)
-      AND ($2 IS NULL OR user_id = ANY (ARRAY(SELECT id FROM ledger_names WHERE name = $2)))
-      AND ($3 IS NULL OR tool = $3)
-      AND ($4 IS NULL OR outcome = $4)
-      AND at >= $5
+      AND call_matches(user_id, app_id, tool, outcome, $2, $3, $4, $5)
+      AND at >= $6 AND at < $7 AND (at > $6 OR id >= $8)
 )
-(SELECT * FROM calls WHERE $6 = 0 ORDER BY at, id)
+(SELECT * FROM calls WHERE $9 = 0 ORDER BY at, id)
 UNION ALL
-(SELECT * FROM (SELECT * FROM calls ORDER BY at DESC, id DESC LIMIT $6) newest
- WHERE $6 > 0 ORDER BY at, id)
+(SELECT * FROM (SELECT * FROM calls ORDER BY at DESC, id DESC LIMIT $9) newest
+ WHERE $9 > 0 ORDER BY at, id)
 ORDER BY at, id

@@ -52,7 +52,8 @@ static struct json *find_apps(struct db *db, struct uuid app, const struct app_f
     struct str status = filter->status.len ? text_printable(db->arena, filter->status) : STR_NONE;
     struct db_rows rows =
         db_query(db, app_list_sql, db_uuid(app), db_text(status), db_int(filter->offset),
-                 db_int(filter->limit), db_text(scopes_text(db->arena, SCOPES_ANY_APP)));
+                 db_int(filter->limit), db_text(scopes_text(db->arena, SCOPES_ANY_APP)),
+                 db_text(filter->search));
     return records_from(db->arena, rows, fields);
 }
 

@@ -18,6 +18,7 @@ uint32_t app_allowed_scopes(struct db *db, struct uuid app);
 /* What is absent or 0 narrows nothing. */
 struct app_filter {
     struct str status; /* "pending", "approved" or "revoked" */
+    struct str search; /* part of a name or a client id */
     int64_t offset;
     int64_t limit;
 };

@@ -1,4 +1,4 @@
--- $1 and $2 narrow the list to an app and a status.
+-- $1, $2 and $6 narrow the list to an app, a status and a piece of text.
 SELECT id, client_id, name, kind, status,
        CASE WHEN secret_digest IS NOT NULL THEN 'secret'
             WHEN coalesce(jwks, jwks_uri) IS NOT NULL THEN 'private_key_jwt'
@@ -8,6 +8,7 @@ SELECT id, client_id, name, kind, status,
        kind IN ('document', 'built-in'),
        (SELECT count(*) FROM grant_states WHERE app_id = a.id AND state <> 'ended'), created_at
 FROM (SELECT * FROM apps WHERE ($1 IS NULL OR id = $1) AND ($2 IS NULL OR status::text = $2)
+        AND ($6 IS NULL OR strpos(lower(name || ' ' || client_id), lower($6)) > 0)
       ORDER BY unused_since IS NOT NULL, created_at DESC, client_id
       OFFSET $3 LIMIT nullif($4, 0)) a
 ORDER BY unused_since IS NOT NULL, created_at DESC, client_id

@@ -5,7 +5,7 @@
 
 extern const struct command init_command, serve_command, migrate_command;
 extern const struct command user_add_command, user_password_command, user_disable_command,
-    user_enable_command, user_remove_command, user_list_command;
+    user_enable_command, user_second_factor_off_command, user_remove_command, user_list_command;
 extern const struct command user_set_command, user_invite_command, user_reset_command,
     user_disconnect_command;
 extern const struct command workspace_add_command, workspace_set_command, workspace_list_command;

@@ -38,7 +38,7 @@ static void add_milliseconds(struct arena *arena, const struct json *calls)
     }
 }
 
-static void print_calls(struct cli *cli)
+static void print_calls(struct cli *cli, struct activity_filter *filter)
 {
     struct table table = {.columns = {
                               {.key = "at", .heading = "TIME"},
@@ -50,9 +50,10 @@ static void print_calls(struct cli *cli)
                               {.key = "ms", .heading = "MS"},
                               {.key = "arguments", .heading = "ARGUMENTS", .max_chars = 120},
                           }};
+    activity_open(cli->db, filter);
     for (bool has_more = true; has_more;) {
         struct arena *arena = arena_new();
-        struct json *calls = activity_next(cli->db, arena);
+        struct json *calls = activity_next(cli->db, arena, filter);
         if (!cli->wants_json) {
             add_milliseconds(arena, calls);
         }
@@ -72,9 +73,9 @@ static int run_ledger(struct cli *cli)
         return status;
     }
     db_begin(cli->db);
-    const char *problem = activity_open(cli->db, &filter);
+    const char *problem = activity_check(cli->db, &filter);
     if (!problem) {
-        print_calls(cli);
+        print_calls(cli, &filter);
     }
     return command_commit(cli, problem) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -92,7 +93,9 @@ const struct command ledger_command = {
              .help = "this person's calls; without SLUG, also those with no workspace"},
             SINCE_OPTION,
             {.name = "tool", .value = "NAME", .help = "only calls of this tool"},
-            {.name = "outcome", .value = "NAME", .help = "ok, or an error such as forbidden"},
+            {.name = "outcome",
+             .value = "NAME",
+             .help = "ok, not-ok, or an error such as forbidden"},
             {.name = "limit", .value = "N", .help = "only the last N that match"},
         },
     .run = run_ledger,

@@ -17,6 +17,7 @@ static const struct command *const commands[] = {
     &user_disconnect_command,
     &user_disable_command,
     &user_enable_command,
+    &user_second_factor_off_command,
     &user_remove_command,
     &user_list_command,
     &workspace_add_command,

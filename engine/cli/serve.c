@@ -117,6 +117,7 @@ static void stop_parts(void)
 {
     link_close_all();
     jobs_stop();
+    console_stop();
     web_stop();
     mcp_stop();
     invoke_stop();

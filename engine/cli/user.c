@@ -1,6 +1,7 @@
 #include "accounts/account_link.h"
 #include "accounts/connection.h"
 #include "accounts/member.h"
+#include "accounts/second_factor.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
@@ -235,6 +236,25 @@ const struct command user_disable_command = {
     .operands = {"EMAIL"},
     .summary = "Stop a person signing in, and end all their tokens and connections.",
     .run = run_disable,
+};
+
+static int run_second_factor_off(struct cli *cli)
+{
+    struct user user;
+    if (!find(cli, &user)) {
+        return EXIT_FAILURE;
+    }
+    command_begin(cli);
+    return command_commit(cli, second_factor_remove(cli->db, &user))
+               ? report(cli, "Turned off the second factor of", &user, NULL)
+               : EXIT_FAILURE;
+}
+
+const struct command user_second_factor_off_command = {
+    .name = "user second-factor-off",
+    .operands = {"EMAIL"},
+    .summary = "Let a person who has lost their authenticator sign in with the password alone.",
+    .run = run_second_factor_off,
 };
 
 static int run_enable(struct cli *cli)

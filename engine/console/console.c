@@ -1,6 +1,9 @@
 #include "console/console.h"
 
+#include "accounts/account_link.h"
+#include "console/counting.h"
 #include "console/routes.h"
+#include "oauth/reconsent.h"
 #include "web/reply.h"
 #include "web/sign_in.h"
 
@@ -9,13 +12,70 @@ static const struct web_route routes[] = {
     {"GET", STYLESHEET_PATH, WEB_STATIC, .handler = reply_stylesheet},
     {"POST", "sign-in", WEB_PAGE, .handler = sign_in_submit},
     {"POST", "sign-out", WEB_PAGE, .handler = sign_out_submit},
+    {"GET", ACCOUNT_LINK_PATH, WEB_PAGE, .handler = welcome_show},
+    {"POST", ACCOUNT_LINK_PATH, WEB_PAGE, .handler = welcome_submit},
 
+    {"GET", "", WEB_PERSON, own_connections_show, .label = "Connected apps"},
+    {"POST", "disconnect", WEB_PERSON, own_connection_end, .label = "Disconnected.", .page = ""},
+    {"POST", "audit-mode", WEB_PERSON, own_connection_audit, .label = "Audit mode saved.",
+     .page = ""},
+    {"GET", RECONSENT_PATH, WEB_PERSON, .handler = reconsent_ask},
+    {"POST", RECONSENT_PATH, WEB_PERSON, .handler = reconsent_submit},
+    {"GET", "clients", WEB_PERSON, clients_show, .label = "Set up a client"},
+    {"GET", "tokens", WEB_PERSON, tokens_show, .label = "Personal tokens"},
+    {"POST", "tokens/add", WEB_PERSON, tokens_add, .page = "tokens"},
+    {"POST", "tokens/revoke", WEB_PERSON, own_connection_end, .label = "Token revoked.",
+     .page = "tokens"},
+    {"GET", "security", WEB_PERSON, security_show, .label = "Password and codes"},
+    {"POST", "security/password", WEB_PERSON, security_change_password,
+     .label = "Password changed. Your other browsers are signed out.", .page = "security"},
+    {"POST", "security/offer", WEB_PERSON, security_offer_key, .page = "security"},
+    {"POST", "security/confirm", WEB_PERSON, security_confirm_key, .page = "security"},
+    {"POST", "security/codes", WEB_PERSON, security_renew_codes, .page = "security"},
+    {"POST", "security/off", WEB_PERSON, security_turn_off, .label = "The second factor is off.",
+     .page = "security"},
     {"GET", "workspaces", WEB_PERSON, workspaces_show, .label = "Workspaces"},
 
+    {"GET", "ledger", WEB_OWNER, ledger_show, .label = "Ledger"},
+    {"GET", "call", WEB_OWNER, ledger_show_call, .page = "ledger"},
+    {"GET", "ledger.csv", WEB_OWNER, .handler = ledger_export_csv},
+    {"GET", "ledger.jsonl", WEB_OWNER, .handler = ledger_export_lines},
     {"GET", "members", WEB_OWNER, members_show, .label = "Members"},
     {"POST", "members/set", WEB_OWNER, members_set, .label = "Role saved.", .page = "members"},
     {"POST", "members/remove", WEB_OWNER, members_remove, .label = "Member removed.",
      .page = "members"},
+
+    {"GET", "people", WEB_ADMIN, people_show, .label = "People"},
+    {"POST", "people/invite", WEB_ADMIN, people_invite, .page = "people"},
+    {"POST", "people/remove", WEB_ADMIN, person_remove, .label = "Person removed.",
+     .page = "people"},
+    {"GET", "person", WEB_ADMIN, person_show, .page = "people"},
+    {"POST", "person/save", WEB_ADMIN, person_save, .label = "Saved.", .page = "person"},
+    {"POST", "person/link", WEB_ADMIN, person_make_link, .page = "person"},
+    {"POST", "person/second-factor", WEB_ADMIN, person_remove_second_factor,
+     .label = "Their second factor is off.", .page = "person"},
+    {"POST", "person/disconnect", WEB_ADMIN, person_disconnect,
+     .label = "Everything is disconnected.", .page = "person"},
+    {"POST", "person/disable", WEB_ADMIN, person_disable, .label = "Disabled.", .page = "person"},
+    {"POST", "person/enable", WEB_ADMIN, person_enable, .label = "Enabled.", .page = "person"},
+    {"GET", "apps", WEB_ADMIN, apps_show, .label = "Apps"},
+    {"POST", "apps/add", WEB_ADMIN, apps_add, .page = "apps"},
+    {"GET", "app", WEB_ADMIN, apps_show_one, .page = "apps"},
+    {"POST", "app/approve", WEB_ADMIN, apps_approve, .label = "Approved.", .page = "app"},
+    {"POST", "app/revoke", WEB_ADMIN, apps_revoke, .label = "Revoked. Everyone is cut off.",
+     .page = "app"},
+    {"POST", "app/reinstate", WEB_ADMIN, apps_reinstate, .label = "Reinstated.", .page = "app"},
+    {"POST", "app/pin", WEB_ADMIN, apps_pin, .label = "Saved.", .page = "app"},
+    {"POST", "app/policy", WEB_ADMIN, apps_set_policy, .label = "Policy saved.", .page = "app"},
+    {"POST", "app/destructive", WEB_ADMIN, apps_set_destructive_policy,
+     .label = "Destructive policy saved.", .page = "app"},
+    {"GET", "connections", WEB_ADMIN, connections_show, .label = "Connections"},
+    {"POST", "connections/end", WEB_ADMIN, connections_end, .label = "Disconnected.",
+     .page = "connections"},
+    {"GET", "settings", WEB_ADMIN, settings_show, .label = "Settings"},
+    {"POST", "settings/save", WEB_ADMIN, settings_save, .label = "Settings saved.",
+     .page = "settings"},
+    {"GET", "events", WEB_ADMIN, events_show, .label = "Account log"},
 };
 
 static struct web_site site = {
@@ -24,6 +84,12 @@ static struct web_site site = {
 void console_start(struct uv_loop_s *loop, const struct config *config)
 {
     web_start(&site, loop, config);
+    counting_start(loop);
+}
+
+void console_stop(void)
+{
+    counting_stop();
 }
 
 void console_serve(struct link_request *request)

@@ -43,7 +43,7 @@ void members_set(struct web_call *call)
 {
     struct user user;
     enum role role = role_parse(form_get(&call->form, "role"));
-    db_begin(call->db);
+    page_begin(call);
     const char *problem = role == ROLE_NONE
                               ? "Choose a role: viewer, editor or owner."
                               : user_find(call->db, form_get(&call->form, "email"), &user);
@@ -53,7 +53,7 @@ void members_set(struct web_call *call)
 void members_remove(struct web_call *call)
 {
     struct user user;
-    db_begin(call->db);
+    page_begin(call);
     const char *problem = user_find(call->db, form_get(&call->form, "email"), &user);
     page_finish(call, problem ? problem : member_remove(call->db, &call->workspace, &user));
 }

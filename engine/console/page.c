@@ -1,6 +1,8 @@
 #include "console/page.h"
 
+#include "accounts/event.h"
 #include "accounts/grant.h"
+#include "accounts/password.h"
 #include "accounts/records.h"
 #include "base/embed.h"
 #include "web/csrf.h"
@@ -13,6 +15,9 @@
 EMBED(console_frame_html, "engine/console/frame.html");
 EMBED(console_account_html, "engine/console/frame_account.html");
 EMBED(console_fields_html, "engine/console/frame_fields.html");
+EMBED(console_link_html, "engine/console/frame_link.html");
+EMBED(console_status_html, "engine/console/frame_status.html");
+EMBED(console_subject_html, "engine/console/frame_subject.html");
 EMBED(console_pager_html, "engine/console/frame_pager.html");
 EMBED(console_search_html, "engine/console/frame_search.html");
 
@@ -75,12 +80,12 @@ static struct json *navigation(struct web_call *call)
     return menu;
 }
 
-/* Operations word their problems for the command line, in lower case and with no full stop. */
-static struct str as_sentence(struct arena *arena, const char *problem)
+struct str page_sentence(struct arena *arena, const char *problem)
 {
     struct str text = str_from(problem);
     struct str rest = text;
-    bool starts_with_name = str_find(str_cut(&rest, ' '), STR("@"));
+    struct str word = str_cut(&rest, ' ');
+    bool starts_with_name = str_find(word, STR("@")) || str_find(word, STR("_"));
     return arena_printf(arena, "%c%s%s", starts_with_name ? *problem : toupper(*problem),
                         problem + 1, str_ends(text, ".") ? "" : ".");
 }
@@ -90,7 +95,7 @@ static void add_notices(struct web_call *call, struct json *data)
     const struct web_route *done =
         web_find_route(call->site, "POST", form_get(&call->form, "done"));
     if (call->problem) {
-        json_put_text(call->arena, data, "problem", as_sentence(call->arena, call->problem));
+        json_put_text(call->arena, data, "problem", page_sentence(call->arena, call->problem));
     } else if (done) {
         json_put_text(call->arena, data, "success", str_from(done->label));
     }
@@ -104,6 +109,9 @@ void page_show(struct web_call *call, const char *title, const char *template, s
         {"fields", console_fields_html},
         {"pager", console_pager_html},
         {"search", console_search_html},
+        {"link", console_link_html},
+        {"status", console_status_html},
+        {"subject", console_subject_html},
         {"page", template},
         {0},
     };
@@ -112,12 +120,21 @@ void page_show(struct web_call *call, const char *title, const char *template, s
     json_put_text(call->arena, data, "slug", call->workspace.slug);
     json_put_text(call->arena, data, "here", str_from(shown_path(call)));
     add_notices(call, data);
-    for (size_t i = 0; i < call->form.count; i++) {
+    bool has_worked = is_form(call->route) && !call->problem;
+    if (has_worked && call->carried) {
+        json_put(data, "revealed", call->carried);
+    }
+    for (size_t i = 0; i < call->form.count && !has_worked; i++) {
         struct form_field field = call->form.fields[i];
         json_put_text(call->arena, data,
                       arena_printf(call->arena, "form.%.*s", STR_FMT(field.name)).ptr, field.value);
     }
     reply_parts(call, call->problem ? 400 : 200, title, partials, data);
+}
+
+void page_begin(struct web_call *call)
+{
+    event_begin(call->db, call->session.user);
 }
 
 bool page_commit(struct web_call *call, const char *problem)
@@ -151,6 +168,53 @@ void page_finish(struct web_call *call, const char *problem)
         form_add_to_url(&url, "done", str_from(call->route->path));
         reply_redirect(call, buf_str(&url));
     }
+}
+
+void page_reveal(struct web_call *call, const char *problem, struct json *secret)
+{
+    if (page_commit(call, problem)) {
+        call->carried = secret;
+        page_above(call, call->route)->handler(call);
+    }
+}
+
+struct uuid page_id(const struct web_call *call, const char *name)
+{
+    struct uuid id;
+    return uuid_from_text(form_get(&call->form, name), &id) ? id : UUID_NIL;
+}
+
+struct str page_text(const struct web_call *call, const char *name)
+{
+    struct str text = str_trim(form_get(&call->form, name));
+    return text.ptr ? text : STR("");
+}
+
+struct str page_ticked(const struct web_call *call, const char *group)
+{
+    struct buf names = {.arena = call->arena};
+    for (size_t i = 0; i < call->form.count; i++) {
+        struct str name = call->form.fields[i].name;
+        if (str_is(str_cut(&name, ':'), group) && name.len) {
+            buf_printf(&names, "%s%.*s", names.len ? " " : "", STR_FMT(name));
+        }
+    }
+    return buf_str(&names);
+}
+
+const char *page_check_new_password(const struct web_call *call)
+{
+    struct str password = form_get(&call->form, "new_password");
+    return str_eq(password, form_get(&call->form, "again"))
+               ? password_problem(password.ptr ? password : STR(""))
+               : "The two new passwords differ.";
+}
+
+int64_t page_offset(const struct web_call *call)
+{
+    int64_t offset;
+    bool is_good = str_to_int(form_get(&call->form, "after"), &offset) && offset > 0;
+    return is_good && offset < INT32_MAX ? offset : 0;
 }
 
 struct buf page_url(struct web_call *call, const char *path)
@@ -187,7 +251,11 @@ void page_cut(struct web_call *call, struct json *data, struct json *records, co
             json_push(rows, json_share(call->arena, record));
         }
     }
-    const struct json *last = records->count > PAGE_ROWS ? json_get(rows->last, key) : NULL;
     json_put_bool(call->arena, data, "has_rows", rows->count);
-    page_link_next(call, data, last ? last->text : STR_NONE);
+    struct str after = STR_NONE;
+    if (records->count > PAGE_ROWS) {
+        after = key ? json_get(rows->last, key)->text
+                    : json_int(call->arena, page_offset(call) + PAGE_ROWS)->text;
+    }
+    page_link_next(call, data, after);
 }

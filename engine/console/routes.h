@@ -3,4 +3,18 @@
 
 #include "web/web.h"
 
+web_handler welcome_show, welcome_submit;
+web_handler own_connections_show, own_connection_end, own_connection_audit, connections_show,
+    connections_end;
+web_handler clients_show, tokens_show, tokens_add;
+web_handler security_show, security_change_password, security_offer_key, security_confirm_key,
+    security_renew_codes, security_turn_off;
+web_handler ledger_show, ledger_show_call;
+web_handler ledger_export_csv, ledger_export_lines;
+web_handler people_show, people_invite, person_show, person_save, person_make_link,
+    person_remove_second_factor, person_disconnect, person_disable, person_enable, person_remove;
+web_handler apps_show, apps_add, apps_show_one, apps_approve, apps_revoke, apps_reinstate, apps_pin,
+    apps_set_policy, apps_set_destructive_policy;
+web_handler settings_show, settings_save;
+web_handler events_show;
 web_handler workspaces_show, members_show, members_set, members_remove;

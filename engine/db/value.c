@@ -143,12 +143,17 @@ bool db_get_bool(struct db_rows rows, int row, int column)
     return db_get_int(rows, row, column) != 0;
 }
 
+int64_t db_get_unix_us(struct db_rows rows, int row, int column)
+{
+    return db_get_int(rows, row, column) + POSTGRES_EPOCH_US;
+}
+
 struct str db_get_time(struct arena *arena, struct db_rows rows, int row, int column)
 {
     if (!db_get_text(rows, row, column).ptr) {
         return STR_NONE;
     }
-    int64_t unix_ms = db_get_int(rows, row, column) / 1000 + POSTGRES_EPOCH_US / 1000;
+    int64_t unix_ms = db_get_unix_us(rows, row, column) / 1000;
     char seconds[32];
     struct tm utc;
     (void)strftime(seconds, sizeof seconds, "%FT%T", gmtime_r(&(time_t){unix_ms / 1000}, &utc));

@@ -43,5 +43,7 @@ struct str db_get_text(struct db_rows rows, int row, int column); /* also bytea,
 struct uuid db_get_uuid(struct db_rows rows, int row, int column);
 int64_t db_get_int(struct db_rows rows, int row, int column); /* any integer type */
 bool db_get_bool(struct db_rows rows, int row, int column);
+/* A timestamptz that is there. */
+int64_t db_get_unix_us(struct db_rows rows, int row, int column);
 /* A timestamptz, as RFC 3339 in UTC. */
 struct str db_get_time(struct arena *arena, struct db_rows rows, int row, int column);

@@ -288,7 +288,7 @@ It opens a browser. Sign in as:
   email         $email
   password      $password
 
-See every call:
+See every call at $origin/console/, or:
   set -a; . $(quoted "$dir/env"); set +a
   $(quoted "$build/ngx-mcp") ledger $workspace
 

@@ -53,6 +53,7 @@ void session_end(struct web_call *call)
 
 void session_sweep(struct db *db)
 {
+    db_select(db, "DELETE FROM pending_sign_ins WHERE expires_at < now()");
     db_query(db, "DELETE FROM browser_sessions WHERE created_at < now() - $1 * interval '1 second'",
              db_int(REMEMBERED_SECONDS));
 }

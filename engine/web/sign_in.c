@@ -1,11 +1,14 @@
 #include "web/sign_in.h"
 
 #include "accounts/email.h"
+#include "accounts/event.h"
 #include "accounts/password.h"
+#include "accounts/second_factor.h"
 #include "base/embed.h"
 #include "web/csrf.h"
 #include "web/reply.h"
 #include "web/session.h"
+#include "web/sign_in_code.h"
 #include "web/throttle.h"
 
 #define WINDOW_SECONDS (15 * 60)
@@ -16,6 +19,12 @@ static const struct throttle by_browser = {"sign-in browser", 10, WINDOW_SECONDS
 static const struct throttle by_account_and_address = {"sign-in pair", 10, WINDOW_SECONDS};
 static const struct throttle by_account = {"sign-in account", 50, WINDOW_SECONDS};
 static const struct throttle by_address = {"sign-in address", 100, WINDOW_SECONDS};
+
+struct account {
+    struct uuid id;
+    struct str hash; /* absent unless the person can sign in */
+    bool is_enabled;
+};
 
 struct attempt {
     struct str email; /* absent if what was typed is not an address */
@@ -104,22 +113,64 @@ static void go_to_next(struct web_call *call)
     reply_redirect(call, buf_str(&url));
 }
 
+static struct account find_account(struct web_call *call, const struct attempt *attempt)
+{
+    struct db_rows row =
+        db_query(call->db,
+                 "SELECT id, CASE WHEN disabled_at IS NULL THEN password_hash END, "
+                 "disabled_at IS NULL FROM users WHERE email = $1",
+                 db_text(attempt->email));
+    return (struct account){db_get_uuid(row, 0, 0), db_get_text(row, 0, 1), db_get_bool(row, 0, 2)};
+}
+
+/* What was typed stays out of it: people type passwords into the wrong field. */
+static void note_refusal(struct web_call *call, struct uuid user, const char *reason)
+{
+    reply_log_refusal(call, reason);
+    event_refusal(call->db,
+                  &(struct event){"sign-in.refused", .user = user, .detail = str_from(reason)});
+}
+
 static bool check_limits(struct web_call *call, const struct attempt *attempt)
 {
     for (size_t i = 0; i < attempt->count; i++) {
         const struct throttle *throttle = attempt->limits[i].throttle;
         int64_t wait_s = throttle_wait(call->db, throttle, attempt->limits[i].subject);
         if (wait_s) {
-            int minutes = (int)((wait_s + 59) / 60);
-            show_form_again(call, 429,
-                            arena_printf(call->arena,
-                                         "Too many failed attempts. Try again in %d minute%s.",
-                                         minutes, minutes == 1 ? "" : "s"));
+            show_form_again(call, 429, throttle_advice(call->arena, wait_s));
             reply_retry_after(call, wait_s);
-            reply_log_refusal(
-                call, arena_printf(call->arena, "too many failures (%s)", throttle->name).ptr);
+            note_refusal(call, find_account(call, attempt).id,
+                         arena_printf(call->arena, "too many failures (%s)", throttle->name).ptr);
             return false;
         }
+    }
+    return true;
+}
+
+static void name_in_log(struct web_call *call, struct uuid user)
+{
+    call->subject =
+        arena_printf(call->arena, "user=%.*s", STR_FMT(uuid_to_text(call->arena, user)));
+}
+
+static void welcome(struct web_call *call, struct uuid user)
+{
+    event_record(call->db, &(struct event){"sign-in.accepted", .actor = user, .user = user,
+                                           .detail = str_from(call->site->name)});
+    name_in_log(call, user);
+    call->outcome = STR("signed in");
+    go_to_next(call);
+}
+
+/* False if the account changed while its password was being checked. */
+static bool accept_password(struct web_call *call, struct account account)
+{
+    if (second_factor_state(call->db, account.id) >= 0) {
+        sign_in_code_ask(call, account.id, account.hash);
+    } else if (session_start(call, account.id, account.hash)) {
+        welcome(call, account.id);
+    } else {
+        return false;
     }
     return true;
 }
@@ -131,35 +182,39 @@ static void check_password(struct web_call *call)
     if (!check_limits(call, &attempt)) {
         return;
     }
-    struct db_rows row = db_query(
-        call->db, "SELECT id, password_hash FROM users WHERE email = $1 AND disabled_at IS NULL",
-        db_text(attempt.email));
-    struct uuid user = db_get_uuid(row, 0, 0);
-    struct str hash = db_get_text(row, 0, 1);
+    struct account account = find_account(call, &attempt);
     struct str password = form_get(&call->form, "password");
-    if (row.count) {
-        call->subject =
-            arena_printf(call->arena, "user=%.*s", STR_FMT(uuid_to_text(call->arena, user)));
+    if (account.is_enabled) {
+        name_in_log(call, account.id);
     }
-    if (password_verify(call->arena, hash, password.ptr ? password : STR("")) &&
-        session_start(call, user, hash)) {
+    if (password_verify(call->arena, account.hash, password.ptr ? password : STR("")) &&
+        accept_password(call, account)) {
         throttle_clear(call->db, attempt.limits[0].throttle, attempt.limits[0].subject);
-        call->outcome = STR("signed in");
-        go_to_next(call);
         return;
     }
     for (size_t i = 0; i < attempt.count; i++) {
         throttle_count(call->db, attempt.limits[i].throttle, attempt.limits[i].subject);
     }
-    reply_log_refusal(call, row.count ? "wrong password" : "no such account, or it is disabled");
+    note_refusal(call, account.id,
+                 account.is_enabled ? "wrong password" : "no such account, or it is disabled");
     show_form_again(call, 403, STR("Incorrect email or password."));
 }
 
 void sign_in_submit(struct web_call *call)
 {
+    if (!check_next(call)) {
+        return;
+    }
+    if (str_is(form_get(&call->form, "step"), "code")) {
+        struct uuid user;
+        if (sign_in_code_take(call, &user)) {
+            welcome(call, user);
+        }
+        return;
+    }
     /* Whoever is throttled takes no place in the short queue for passwords. */
     struct attempt attempt = attempt_of(call);
-    if (check_next(call) && check_limits(call, &attempt)) {
+    if (check_limits(call, &attempt)) {
         web_continue(call, WEB_LANE_PASSWORDS, check_password);
     }
 }

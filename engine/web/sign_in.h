@@ -1,4 +1,5 @@
-/* Signing in with email and password. Both forms carry `next`, a page of the same site. */
+/* Signing in with email, password and any second factor. The forms carry `next`, a page of the same
+ * site. */
 #pragma once
 
 #include "web/web.h"

@@ -1,6 +1,6 @@
 #include "web/template.h"
 
-#include <ctype.h>
+#include "web/form.h"
 
 #define MAX_DEPTH 32
 
@@ -37,18 +37,6 @@ static void add_escaped(struct buf *out, struct str text)
     }
 }
 
-static void add_encoded(struct buf *out, struct str text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char c = (unsigned char)text.ptr[i];
-        if (isalnum(c) || c == '-' || c == '_' || c == '.') {
-            buf_putc(out, (char)c);
-        } else {
-            buf_printf(out, "%%%02X", c);
-        }
-    }
-}
-
 static void add_grouped(struct buf *out, struct str digits)
 {
     while (digits.len) {
@@ -73,7 +61,7 @@ static void add_value(struct buf *out, char sigil, struct str text)
 {
     switch (sigil) {
     case '%':
-        add_encoded(out, text);
+        form_encode(out, text);
         break;
     case '+':
         add_grouped(out, text);

@@ -35,6 +35,13 @@ void throttle_sweep(struct db *db)
     db_select(db, "DELETE FROM throttles WHERE resets_at < now()");
 }
 
+struct str throttle_advice(struct arena *arena, int64_t wait_s)
+{
+    int minutes = (int)((wait_s + 59) / 60);
+    return arena_printf(arena, "Too many failed attempts. Try again in %d minute%s.", minutes,
+                        minutes == 1 ? "" : "s");
+}
+
 struct str throttle_network(struct str address)
 {
     struct str mapped_ipv4 = STR("\0\0\0\0\0\0\0\0\0\0\xff\xff");

@@ -17,6 +17,8 @@ int64_t throttle_wait(struct db *db, const struct throttle *throttle, struct str
 void throttle_count(struct db *db, const struct throttle *throttle, struct str subject);
 void throttle_clear(struct db *db, const struct throttle *throttle, struct str subject);
 void throttle_sweep(struct db *db);
+/* What to tell a person who must wait this long. */
+struct str throttle_advice(struct arena *arena, int64_t wait_s);
 
 /* The part of a binary address that one caller holds: all of IPv4, and the /64 of IPv6. */
 struct str throttle_network(struct str address);

@@ -1,0 +1,133 @@
+/* Apps and their policies, for an administrator. */
+#include "base/embed.h"
+#include "console/page.h"
+#include "console/routes.h"
+#include "oauth/preregister.h"
+#include "web/reply.h"
+
+EMBED(console_apps_html, "engine/console/apps.html");
+EMBED(console_app_html, "engine/console/app.html");
+
+void apps_show(struct web_call *call)
+{
+    struct app_filter filter = {
+        .status = form_get(&call->form, "status"),
+        .search = str_trim(form_get(&call->form, "q")),
+        .offset = page_offset(call),
+        .limit = PAGE_ROWS + 1,
+    };
+    struct json *data = page_data(call);
+    page_cut(call, data, app_list(call->db, &filter), NULL);
+    json_put_bool(call->arena, data, "some_wait",
+                  db_select(call->db, "SELECT FROM apps WHERE status = 'pending' LIMIT 1").count);
+    page_show(call, "Apps", console_apps_html, data);
+}
+
+void apps_add(struct web_call *call)
+{
+    struct app_request request = {
+        .name = page_text(call, "name"),
+        .client_id = str_trim(form_get(&call->form, "client_id")),
+        .redirect_uris = form_get(&call->form, "redirect_uris"),
+        .has_secret = page_text(call, "secret").len,
+        .jwks = form_get(&call->form, "jwks"),
+        .jwks_uri = str_trim(form_get(&call->form, "jwks_uri")),
+    };
+    struct json *record = NULL;
+    page_begin(call);
+    const char *problem = app_add(call->db, &request, &record);
+    page_reveal(call, problem, record);
+}
+
+static struct json *scope_boxes(struct web_call *call, uint32_t offered, const struct json *agreed)
+{
+    struct json *boxes = json_new(call->arena, JSON_ARRAY);
+    uint32_t ticked = scopes_implied(scopes_parse(json_text(agreed), NULL));
+    for (uint32_t scope = 1; scope <= offered; scope <<= 1) {
+        if (scope & offered) {
+            struct json *box = json_push(boxes, page_data(call));
+            json_put_text(call->arena, box, "scope_name", scopes_text(call->arena, scope));
+            json_put_bool(call->arena, box, "is_ticked", scope & ticked);
+        }
+    }
+    return boxes;
+}
+
+void apps_show_one(struct web_call *call)
+{
+    struct json *record = app_record(call->db, page_id(call, "id"));
+    if (!record) {
+        reply_refuse(call, 404, NULL, "There is no such app.");
+        return;
+    }
+    json_put(
+        record, "scope_boxes",
+        scope_boxes(call, SCOPES_ALL & ~(uint32_t)SCOPES_DESTRUCTIVE, json_get(record, "scope")));
+    json_put(record, "destructive_boxes",
+             scope_boxes(call, SCOPES_DESTRUCTIVE, json_get(record, "destructive_scope")));
+    page_show(call, arena_copy(call->arena, json_text(json_get(record, "name"))).ptr,
+              console_app_html, record);
+}
+
+/* Begins the transaction, or answers. */
+static bool begin(struct web_call *call, struct uuid *app)
+{
+    page_begin(call);
+    const char *problem = app_lookup(call->db, page_text(call, "id"), app);
+    return !problem || page_commit(call, problem);
+}
+
+static void apply(struct web_call *call, const char *operation(struct db *db, struct uuid app))
+{
+    struct uuid app;
+    if (begin(call, &app)) {
+        page_finish(call, operation(call->db, app));
+    }
+}
+
+void apps_approve(struct web_call *call)
+{
+    apply(call, app_approve);
+}
+
+void apps_revoke(struct web_call *call)
+{
+    apply(call, app_revoke);
+}
+
+void apps_reinstate(struct web_call *call)
+{
+    apply(call, app_reinstate);
+}
+
+void apps_pin(struct web_call *call)
+{
+    struct uuid app;
+    if (begin(call, &app)) {
+        page_finish(call, app_set_pinned(call->db, app, str_is(page_text(call, "pin"), "on")));
+    }
+}
+
+void apps_set_policy(struct web_call *call)
+{
+    struct uuid app;
+    struct app_policy policy = {
+        .scope = page_ticked(call, "scope"),
+        .default_resource = page_text(call, "default_resource"),
+        .refresh_grace_s = page_text(call, "refresh_grace_s"),
+        .device = str_from(page_text(call, "device").len ? "on" : "off"),
+    };
+    if (begin(call, &app)) {
+        /* To app_set_policy(), an empty list means the default, which is wider. */
+        page_finish(call, policy.scope.len ? app_set_policy(call->db, app, &policy)
+                                           : "Tick at least one scope, or revoke the app.");
+    }
+}
+
+void apps_set_destructive_policy(struct web_call *call)
+{
+    struct uuid app;
+    if (begin(call, &app)) {
+        page_finish(call, app_set_destructive_policy(call->db, app, page_ticked(call, "scope")));
+    }
+}
