@@ -120,8 +120,8 @@ DECLARE
     wrong uuid[] := ARRAY(
         SELECT id
         FROM (SELECT id, (SELECT count(*) FROM ledger
-                          WHERE workspace_id = id AND at >= day AND at < until) AS calls
-              FROM ledger_workspaces(day, until) id) recorded
+                          WHERE workspace_id = active.id AND at >= day AND at < until) AS calls
+              FROM ledger_workspaces(day, until) active (id) OFFSET 0) recorded
         FULL JOIN (SELECT workspace_id AS id, sum(calls) AS calls FROM ledger_counts
                    WHERE is_daily AND subject = workspace_id AND bucket = day GROUP BY 1) counted
             USING (id)

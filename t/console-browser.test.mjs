@@ -15,7 +15,11 @@ describe('the console in Chromium', () => {
         [stack, browser] = await Promise.all([startStack(), launchBrowser()]);
         admin = await stack.addUser({ email: 'admin@example.com', admin: true });
         const handbook = await stack.addWorkspace(admin, 'handbook');
-        await stack.addMember(handbook, await stack.addUser({ email: 'editor@example.com' }), 'editor');
+        await stack.addMember(
+            handbook,
+            await stack.addUser({ email: 'editor@example.com' }),
+            'editor',
+        );
         const app = await addApp(stack, { client_name: HOSTILE });
         const visitor = await new Visitor(stack).signIn(admin, '/console/');
         token = (await connectApp(visitor, app)).access_token;
@@ -43,7 +47,10 @@ describe('the console in Chromium', () => {
 
     async function inspect(name) {
         await page.waitForLoadState();
-        for (const [width, colorScheme] of [[360, 'dark'], [1200, 'light']]) {
+        for (const [width, colorScheme] of [
+            [360, 'dark'],
+            [1200, 'light'],
+        ]) {
             await page.setViewportSize({ width, height: 700 });
             const faults = await page.locator('html').evaluate((html) => ({
                 overflows: html.scrollWidth > html.clientWidth,
@@ -53,7 +60,11 @@ describe('the console in Chromium', () => {
                     .filter((input) => input.checkVisibility())
                     .filter((input) => !input.labels.length && !input.ariaLabel).length,
             }));
-            assert.deepEqual(faults, { overflows: false, headings: 1, foreign: 0, unlabelled: 0 }, name);
+            assert.deepEqual(
+                faults,
+                { overflows: false, headings: 1, foreign: 0, unlabelled: 0 },
+                name,
+            );
             if (process.env.SCREENSHOTS) {
                 await page.emulateMedia({ colorScheme });
                 const path = join(process.env.SCREENSHOTS, `${colorScheme}-${name}.png`);
@@ -68,7 +79,11 @@ describe('the console in Chromium', () => {
             await follow(name);
             await inspect(name);
         }
-        for (const [list, name] of [['People', 'person'], ['Apps', 'app'], ['handbook', 'call']]) {
+        for (const [list, name] of [
+            ['People', 'person'],
+            ['Apps', 'app'],
+            ['handbook', 'call'],
+        ]) {
             await follow(list);
             await page.locator('tbody a').first().click();
             await inspect(name);
@@ -107,7 +122,9 @@ describe('the console in Chromium', () => {
         const path = join(stack.dir, 'qr.png');
         await page.locator('.qr').screenshot({ path });
         await inspect('key');
-        const scanned = new URL((await run('zbarimg', ['--quiet', '--raw', '--nodbus', path])).stdout);
+        const scanned = new URL(
+            (await run('zbarimg', ['--quiet', '--raw', '--nodbus', path])).stdout,
+        );
         const key = scanned.searchParams.get('secret');
         assert.equal(key, await page.locator('#key').innerText());
         await page.getByLabel('The code that it shows').fill(authenticatorCode(key));

@@ -4,7 +4,7 @@ import http from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { after, before, describe, test } from 'node:test';
 import { enterConsole, fillLedger, untilCounted } from './lib/console.mjs';
-import { startStack, until } from './lib/harness.mjs';
+import { sleep, startStack, until } from './lib/harness.mjs';
 
 const totalsOf = ({ text }) =>
     [...text.matchAll(/class="figure">([\d,]+)/g)].map(([, n]) => Number(n.replaceAll(',', '')));
@@ -76,9 +76,12 @@ describe('the ledger in the console', () => {
     test('the engine counts by itself, and takes in a row that comes late', async () => {
         await addCalls(handbook, 1, `now() - interval '3 days', 'slow_tool', 'ok', '{}'`);
         await stack.sql('SELECT pg_stat_force_next_flush()');
-        await stack.sql('UPDATE ledger_counting SET next_check_at = now()');
         const page = () => open('ledger', { tool: 'slow_tool' });
-        await until(async () => totalsOf(await page())[0] === 1, 'the late row to be counted');
+        await until(async () => {
+            await stack.sql('UPDATE ledger_counting SET next_check_at = now()');
+            await sleep(200);
+            return totalsOf(await page())[0] === 1;
+        }, 'the late row to be counted');
         assert.equal(idsOf(await page()).length, 1);
     });
 
@@ -121,7 +124,11 @@ describe('the ledger in the console', () => {
         before(async () => {
             large = await stack.addWorkspace(editor, 'large');
             await stack.addMember(large, owner, 'owner');
-            await addCalls(large, CALLS, `now() - n / 500 * interval '1 s', 'a', 'ok', '"' || repeat('x', 7000) || '"'`);
+            await addCalls(
+                large,
+                CALLS,
+                `now() - n / 500 * interval '1 s', 'a', 'ok', '"' || repeat('x', 7000) || '"'`,
+            );
         });
 
         /** Starts it, reads nothing, and waits until the engine has stopped reading too. */
@@ -138,7 +145,10 @@ describe('the ledger in the console', () => {
 
         test('waits for a slow client, and is complete', async () => {
             const lines = linesOf(await readText(await stalled()));
-            assert.deepEqual([lines.length, new Set(lines.map(({ id }) => id)).size], [CALLS, CALLS]);
+            assert.deepEqual(
+                [lines.length, new Set(lines.map(({ id }) => id)).size],
+                [CALLS, CALLS],
+            );
         });
 
         test('does not hold up the engine’s stop, and is then cut off', async () => {

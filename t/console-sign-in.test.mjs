@@ -1,6 +1,12 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
-import { ConsoleVisitor, authenticatorCode, enterConsole, problemOf, textOf } from './lib/console.mjs';
+import {
+    ConsoleVisitor,
+    authenticatorCode,
+    enterConsole,
+    problemOf,
+    textOf,
+} from './lib/console.mjs';
 import { startStack } from './lib/harness.mjs';
 import { addApp, startFlow } from './lib/oauth.mjs';
 

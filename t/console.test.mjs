@@ -86,7 +86,10 @@ describe('the console', () => {
             for (const fields of [{}, nonsense]) {
                 const visitor = route.kind === 'ADMIN' ? asAdmin : asOwner;
                 const response = await send(visitor, route, { ...fields, workspace: 'handbook' });
-                assert.ok(response.status < 500, `${route.path}: ${stack.engine.log().slice(-300)}`);
+                assert.ok(
+                    response.status < 500,
+                    `${route.path}: ${stack.engine.log().slice(-300)}`,
+                );
                 assert.doesNotMatch(response.text, /<b>/, route.path);
                 assert.match(response.headers['content-security-policy'], /form-action 'self'/);
             }
@@ -188,7 +191,10 @@ describe('the console', () => {
 
     test('a pre-registered app connects with the secret that was shown', async () => {
         const app = { name: 'Reports', client_id: 'reports', redirect_uris: [CALLBACK] };
-        const client_secret = textOf(await asAdmin.act('apps/add', { ...app, secret: 'on' }), 'secret');
+        const client_secret = textOf(
+            await asAdmin.act('apps/add', { ...app, secret: 'on' }),
+            'secret',
+        );
         const { access_token } = await connectApp(asOwner, { ...app, client_secret });
         assert.equal(await statusWith(stack, access_token), 200);
     });
@@ -197,7 +203,10 @@ describe('the console', () => {
         const { token } = await makeToken(asOwner);
         const hidden = formOf(await asAdmin.open('settings'), 'settings/save');
         const form = Object.fromEntries(
-            Object.entries(hidden).flatMap((pair) => [pair, [pair[0].replace('was:', ''), pair[1]]]),
+            Object.entries(hidden).flatMap((pair) => [
+                pair,
+                [pair[0].replace('was:', ''), pair[1]],
+            ]),
         );
         const off = { ...form, connected_apps: 'off' };
         assert.equal((await asAdmin.post('settings/save', { ...off, idle_days: 0 })).status, 400);

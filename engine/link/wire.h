@@ -8,7 +8,7 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 4
+#define WIRE_VERSION 5
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32

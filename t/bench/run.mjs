@@ -75,11 +75,14 @@ async function compare(site, workload, servers, { seconds, rounds }) {
 async function time({ stack }, { timings, sizes }) {
     const figures = [];
     for (const pages of timings.length > 0 ? sizes : []) {
-        console.error(`importing ${whole(pages)} pages`);
-        const wiki = await loadCorpus(stack, pages);
+        let wiki = { stack };
+        if (timings.some(({ withoutPages }) => !withoutPages)) {
+            console.error(`importing ${whole(pages)} pages`);
+            wiki = await loadCorpus(stack, pages);
+        }
         for (const timing of timings) {
             console.error(`${timing.name}, ${whole(pages)} pages`);
-            const own = await timing.measure(wiki);
+            const own = await timing.measure(wiki, pages);
             figures.push(...own.map((figure) => ({ name: timing.name, pages, ...figure })));
         }
     }

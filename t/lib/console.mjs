@@ -106,8 +106,14 @@ export function untilCounted(stack, workspace) {
                         (SELECT coalesce(sum(calls), 0) FROM ledger_counts
                          WHERE workspace_id = $1 AND subject = $1 AND is_daily) AS done
                  FROM ledger_counting`;
-    return until(async () => {
-        await stack.sql('UPDATE ledger_counting SET next_check_at = now(); SELECT count_ledger()');
-        return (await stack.sql(sql, [workspace.id]))[0].done;
-    }, 'the ledger to be counted');
+    return until(
+        async () => {
+            await stack.sql(
+                'UPDATE ledger_counting SET next_check_at = now(); SELECT count_ledger()',
+            );
+            return (await stack.sql(sql, [workspace.id]))[0].done;
+        },
+        'the ledger to be counted',
+        300_000,
+    );
 }

@@ -111,6 +111,8 @@ static void templates_render(void **state)
     static const char *const cases[][2] = {
         {"{{html}}", "&lt;a b=&#39;&quot;&#39;&gt;&amp;{{name}}"},
         {"{{ n }}|{{missing}}|{{one}}|{ }", "7|||{ }"},
+        {"{{%html}}", "%3Ca%20b%3D%27%22%27%3E%26%7B%7Bname%7D%7D"},
+        {"{{#name=top}}1{{/name=top}}{{#name=to}}2{{/name=to}}{{^nil=top}}3{{/nil=top}}", "13"},
         {"{{#words}}{{.}},{{/words}}", "a,b,"},
         {"{{#items}}{{>item}}{{/items}}", "<x><top>"},
         {"{{#one}}{{name}}{{/one}} {{name}}", "inner top"},
