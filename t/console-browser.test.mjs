@@ -68,7 +68,7 @@ describe('the console in Chromium', () => {
             if (process.env.SCREENSHOTS) {
                 await page.emulateMedia({ colorScheme });
                 const path = join(process.env.SCREENSHOTS, `${colorScheme}-${name}.png`);
-                await page.screenshot({ path, fullPage: true });
+                await page.screenshot({ caret: 'initial', path, fullPage: true });
             }
         }
         assert.deepEqual(complaints, [], name);
@@ -120,7 +120,7 @@ describe('the console in Chromium', () => {
         await page.getByLabel('Your password').fill(admin.password);
         await press('Set up');
         const path = join(stack.dir, 'qr.png');
-        await page.locator('.qr').screenshot({ path });
+        await page.locator('.qr').screenshot({ caret: 'initial', path });
         await inspect('key');
         const scanned = new URL(
             (await run('zbarimg', ['--quiet', '--raw', '--nodbus', path])).stdout,
