@@ -152,6 +152,71 @@ test('a typo finds the word that was meant, and says so', async () => {
     assert.deepEqual((await wiki.search('zzzzqqqq')).results, []);
 });
 
+test('a quoted phrase steps over link targets and tags, which can still be found', async () => {
+    const { search } = await addWiki(stack, {
+        'link.md': 'Read the [upgrade guide](../narwhal/v2.md) before <b class="x">you</b> start.',
+        'prose.md': 'A narwhal is a whale that lives in cold seas, and it has one long tooth.',
+    });
+    for (const query of ['"upgrade guide before you start"', '"guide](../narwhal/v2.md) before"']) {
+        assert.deepEqual(pathsOf((await search(query)).results), ['link'], query);
+    }
+    assert.deepEqual(pathsOf((await search('narwhal')).results), ['prose', 'link']);
+    assert.deepEqual((await search('"upgrade before"')).results, []);
+});
+
+test('a word finds its other forms, and the form that was typed comes first', async () => {
+    const { search } = await addWiki(stack, {
+        'a.md': 'Pick a directory.',
+        'b.md': 'Pick a folder.',
+        'c.md': 'Commit the lockfile to the repository.',
+        'd.md': 'Build an XMLHttpRequest in C++.',
+        'e.md': 'Redo it in C.',
+        'f.md': 'Or in C#. ฉันชอบกินข้าวผัดมาก',
+    });
+    for (const [query, paths] of Object.entries({
+        folder: ['b', 'a'],
+        directories: ['a', 'b'],
+        '"folder"': ['b'],
+        'lock file': ['c'],
+        repo: ['c'],
+        http: ['d'],
+        'c++': ['d'],
+        C: ['c', 'e'],
+        'C#': ['f'],
+        ข้าวผัด: ['f'],
+    })) {
+        assert.deepEqual(pathsOf((await search(query)).results), paths, query);
+    }
+});
+
+test('words that stand together, and words of the subject, count for more', async () => {
+    const filler = 'filler '.repeat(20);
+    const { search } = await addWiki(stack, {
+        'apart.md': `heron ${filler} pond`,
+        'near.md': `${filler} pond heron`,
+        'chatter.md': 'I really want.',
+    });
+    const { results } = await search('I want a heron for my pond');
+    assert.deepEqual(pathsOf(results), ['near', 'apart', 'chatter']);
+});
+
+test('front matter is no passage of its own', async () => {
+    const body = '---\ntitle: Otters\n---\n\n## Diet\n\nFish.';
+    const { search } = await addWiki(stack, { 'page.md': body });
+    assert.deepEqual((await search('otters')).results, [
+        { path: 'page', title: 'Otters', heading_path: 'Diet', chunk_text: body },
+    ]);
+});
+
+test('a huge page does not crowd out the others', async () => {
+    const sections = Array.from({ length: 100 }, (_, i) => `## Part ${i}\n\nibex ibex\n\n`);
+    const { search } = await addWiki(stack, {
+        'huge.md': sections.join(''),
+        'small.md': 'An ibex climbs.',
+    });
+    assert.deepEqual(pathsOf((await search('ibex', { limit: 2 })).results), ['huge', 'small']);
+});
+
 test('through writes, folds and merges, a word finds exactly the sections that have it', async () => {
     const random = seeded('index');
     const words = random.array(400, (index) => `w${index}`);

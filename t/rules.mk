@@ -1,4 +1,4 @@
-.PHONY: test test-deps lint lint-format lint-tidy lint-js lint-shell format unit unit-run blackbox bench
+.PHONY: test test-deps lint lint-format lint-tidy lint-js lint-shell format unit unit-run blackbox bench relevance
 
 TEST_PACKAGES := libcmocka-dev zbar-tools clang-format clang-tidy shellcheck git
 NODE_BIN := t/node_modules/.bin
@@ -86,5 +86,10 @@ bench: deps
 	@BUILD=$(BUILD) node t/bench/run.mjs $(foreach name,$(ONLY),--only=$(name)) \
 		$(SECONDS:%=--seconds=%) $(ROUNDS:%=--rounds=%) $(WORKERS:%=--workers=%) \
 		$(PAGES:%=--pages=%)
+
+# The quality of search: `make relevance DOCS=dir`, and QUESTIONS=file for other documentation
+
+relevance: all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
+	@BUILD=$(BUILD) node t/bench/relevance.mjs --docs="$(DOCS)" $(QUESTIONS:%=--questions=%)
 
 -include $(TIDY_STAMPS:.ok=.d) $(UNIT_PROGRAMS:=.d)

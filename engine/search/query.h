@@ -7,6 +7,7 @@ struct query_term {
     float weight; /* by its kind, and then also by its rarity */
     bool is_required;
     struct str word; /* present if it may be a typo */
+    int64_t stands_for; /* the term that was typed, if this is a synonym of it; else 0 */
 };
 
 struct phrase {
@@ -62,5 +63,9 @@ struct census census_take(const struct query *query, const struct term_set *term
 struct str query_respell(struct query *query);
 /* Also weighs the query's terms by their rarity. */
 struct candidates candidates_find(struct query *query);
+/* Both speak of the chunk in query->weights. */
+bool chunk_has_phrases(const struct query *query);
+/* Raises each of the document's scores, by the term's number, to this chunk's. */
+float chunk_score(const struct query *query, float *page_scores);
 void candidates_rank(struct query *query, struct candidates candidates, size_t wanted,
                      struct search_results *results);

@@ -12,13 +12,12 @@
 #define LARGEST_ROUND 1024
 #define READ_PER_HIT 3
 #define MOST_SCORED 512
-#define ADJACENCY_WEIGHT 0.3F
-#define COVERAGE_WEIGHT 0.5F
-/* A document's other matching chunks speak for its best one, and count for less once that is out.
- */
-#define SUPPORT_WEIGHT 0.15F
+/* A document's best chunk gains from its other matches, and from the words that only they have. */
+#define SUPPORT_WEIGHT 0.45F
+#define BREADTH_WEIGHT 0.6F
+/* Its further chunks count for less. */
 #define REPEAT_DISCOUNT 0.5F
-/* Until this many chunks are read, a third hit in one document waits for better ones. */
+/* Until this many chunks are read, a further hit waits if an unread one could beat it. */
 #define PATIENCE 200
 
 EMBED(search_rank_sql, "engine/search/rank.sql");
@@ -40,7 +39,9 @@ struct scored {
 
 struct document {
     float best;
-    float second;
+    float total;
+    float *term_scores; /* the best of any of its chunks, by the term's number */
+    float support;
     int hits;
 };
 
@@ -51,82 +52,26 @@ struct ranking {
     struct term_set document_ids;
     struct buf documents;
     struct buf hits;
+    float weakest; /* of the scores so far */
 };
 
-static bool has_sequence(const struct weights *weights, const int64_t *terms, size_t count)
-{
-    const int64_t *sequence = BUF_ITEMS(&weights->sequence, int64_t);
-    for (size_t at = 0; at + count <= BUF_COUNT(&weights->sequence, int64_t); at++) {
-        if (sequence[at] == terms[0] && memcmp(sequence + at, terms, count * sizeof *terms) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool has_phrases(const struct query *query)
-{
-    const struct phrase *phrases = BUF_ITEMS(&query->phrases, struct phrase);
-    for (size_t i = 0; i < BUF_COUNT(&query->phrases, struct phrase); i++) {
-        if (!has_sequence(&query->weights, phrases[i].terms, phrases[i].count)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* For each two words of the query that stand in the chunk as they do there, stop words and all. */
-static float adjacency(const struct query *query)
-{
-    const int64_t *sequence = BUF_ITEMS(&query->sequence, int64_t);
-    float bonus = 0;
-    float previous_weight = 0;
-    size_t previous = 0;
-    for (size_t at = 0; at < BUF_COUNT(&query->sequence, int64_t); at++) {
-        size_t number = term_set_find(&query->terms, sequence[at]);
-        if (number == TERM_ABSENT) {
-            continue;
-        }
-        float weight = query_term(query, number)->weight;
-        if (previous_weight > 0 &&
-            has_sequence(&query->weights, sequence + previous, at - previous + 1)) {
-            bonus += fminf(weight, previous_weight);
-        }
-        previous = at;
-        previous_weight = weight;
-    }
-    return bonus;
-}
-
-/* Of the chunk in query->weights. */
-static float score_of(const struct query *query)
-{
-    float score = 0;
-    float matched = 0;
-    float possible = 0;
-    for (size_t number = 0; number < term_set_count(&query->terms); number++) {
-        float weight = query->census.chunks_with[number] ? query_term(query, number)->weight : 0;
-        size_t found = term_set_find(&query->weights.terms, term_set_at(&query->terms, number));
-        possible += weight;
-        if (found != TERM_ABSENT) {
-            score += weight * (float)weights_impact(&query->weights, found) / FULL_IMPACT;
-            matched += weight;
-        }
-    }
-    return (score + ADJACENCY_WEIGHT * adjacency(query)) *
-           (1 + COVERAGE_WEIGHT * matched / possible);
-}
-
-static void keep(struct ranking *ranking, int64_t document_id, struct search_hit hit, float score)
+static void keep(struct ranking *ranking, int64_t document_id, struct search_hit hit)
 {
     struct arena *arena = ranking->arena;
+    size_t terms = term_set_count(&ranking->query->terms);
     size_t number = term_set_add(&ranking->document_ids, document_id);
     if (number == BUF_COUNT(&ranking->documents, struct document)) {
-        BUF_PUSH(&ranking->documents, ((struct document){0}));
+        BUF_PUSH(&ranking->documents, ((struct document){.term_scores = arena_calloc(arena, terms, sizeof(float))}));
     }
     struct document *document = &BUF_ITEMS(&ranking->documents, struct document)[number];
-    document->second = fmaxf(document->second, fminf(score, document->best));
+    float score = chunk_score(ranking->query, document->term_scores);
     document->best = fmaxf(score, document->best);
+    document->total += score;
+    document->support = SUPPORT_WEIGHT * document->best * (1 - document->best / document->total);
+    ranking->weakest = fminf(score, ranking->weakest);
+    for (size_t i = 0; i < terms; i++) {
+        document->support += BREADTH_WEIGHT * document->term_scores[i];
+    }
     hit = (struct search_hit){arena_copy(arena, hit.path), arena_copy(arena, hit.title),
                               arena_copy(arena, hit.heading_path), arena_copy(arena, hit.text)};
     BUF_PUSH(&ranking->scored, ((struct scored){hit, score, number, false}));
@@ -149,8 +94,8 @@ static void read_round(struct ranking *ranking, const struct candidate *candidat
                                  db_get_text(rows, row, HEADING_PATH),
                                  db_get_text(rows, row, BODY)};
         weigh(&query->weights, &hit);
-        if (has_phrases(query)) {
-            keep(ranking, db_get_int(rows, row, DOCUMENT), hit, score_of(query));
+        if (chunk_has_phrases(query)) {
+            keep(ranking, db_get_int(rows, row, DOCUMENT), hit);
         }
     }
     arena_free(db->arena);
@@ -166,8 +111,9 @@ static bool take_best(struct ranking *ranking, bool is_patient)
     for (size_t i = 0; i < BUF_COUNT(&ranking->scored, struct scored); i++) {
         const struct document *document = &documents[scored[i].document];
         float score = document->hits ? scored[i].score * REPEAT_DISCOUNT / (float)document->hits
-                                     : scored[i].score + SUPPORT_WEIGHT * document->second;
-        if (!scored[i].is_taken && score > best_score && !(is_patient && document->hits >= 2)) {
+                                     : scored[i].score + document->support;
+        bool waits = is_patient && document->hits && score < ranking->weakest;
+        if (!scored[i].is_taken && score > best_score && !waits) {
             best = &scored[i];
             best_score = score;
         }
@@ -189,7 +135,7 @@ void candidates_rank(struct query *query, struct candidates candidates, size_t w
                               .scored.arena = arena,
                               .document_ids.terms.arena = arena,
                               .documents.arena = arena,
-                              .hits.arena = arena};
+                              .hits.arena = arena, .weakest = INFINITY};
     bool is_last = candidates.count == 0;
     for (size_t read = 0, round = FIRST_ROUND; !is_last && results->count < wanted;) {
         size_t count = candidates.count - read < round ? candidates.count - read : round;

@@ -4,7 +4,7 @@
 #define SHORTEST_WORD 4
 #define LONGEST_WORD 24
 #define MOST_WORDS 3
-#define GUESS_WEIGHT 0.8F
+#define GUESS_WEIGHT 0.65F
 
 static bool is_spellable(struct str word)
 {

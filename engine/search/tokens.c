@@ -29,7 +29,8 @@ struct tokenizer {
     size_t word_start;
     size_t part_starts[MOST_PARTS];
     size_t parts;
-    bool was_lower;
+    size_t uppers; /* the last run of capitals in the word */
+    size_t lowers; /* small letters since then */
     size_t group_start; /* words joined by _ or - */
     size_t group_words;
     size_t previous_group; /* joined to this one by . / or : */
@@ -92,7 +93,7 @@ static void end_word(struct tokenizer *t)
     }
     t->word_start = end;
     t->parts = 0;
-    t->was_lower = false;
+    t->uppers = t->lowers = 0;
     t->group_words++;
 }
 
@@ -115,10 +116,10 @@ static void add_code_point(struct tokenizer *t, int32_t c)
     t->letters.len += (size_t)utf8proc_encode_char(c, (uint8_t *)buf_reserve(&t->letters, 4));
 }
 
-/* Chinese and Japanese put no spaces between words, and Korean joins particles to them. */
+/* Chinese, Japanese, Thai and Lao put no spaces between words, and Korean joins particles to them. */
 static bool is_ideograph(int32_t c)
 {
-    return c >= 0x2e80 && utf8proc_charwidth(c) == 2;
+    return (c >= 0xe00 && c <= 0xeff) || (c >= 0x2e80 && utf8proc_charwidth(c) == 2);
 }
 
 static void add_ideograph(struct tokenizer *t, int32_t c)
@@ -134,17 +135,39 @@ static void add_ideograph(struct tokenizer *t, int32_t c)
     t->word_start = t->group_start = t->letters.len;
 }
 
+static void start_part(struct tokenizer *t, size_t start)
+{
+    if (t->parts < MOST_PARTS) {
+        t->part_starts[t->parts++] = start;
+    }
+}
+
+/* Parts start as in max|Count and HTTP|Server, but not within OAuth or URLs. */
+static void follow_case(struct tokenizer *t, bool is_upper, bool is_lower)
+{
+    if (is_upper && t->lowers) {
+        start_part(t, t->letters.len);
+        t->uppers = 0;
+    } else if (is_lower && t->lowers == 1 && t->uppers > 2) {
+        start_part(t, t->letters.len - 2);
+    }
+    t->uppers = is_upper || is_lower ? t->uppers + is_upper : 0;
+    t->lowers = is_lower ? t->lowers + 1 : 0;
+}
+
 static void add_ascii(struct tokenizer *t, char c)
 {
     bool is_lower = c >= 'a' && c <= 'z';
     bool is_upper = c >= 'A' && c <= 'Z';
     t->previous_ideograph = NOWHERE;
     if (is_lower || is_upper || (c >= '0' && c <= '9')) {
-        if (is_upper && t->was_lower && t->parts < MOST_PARTS) {
-            t->part_starts[t->parts++] = t->letters.len;
-        }
+        follow_case(t, is_upper, is_lower);
         buf_putc(&t->letters, (char)(is_upper ? c | 0x20 : c));
-        t->was_lower = is_lower;
+    } else if ((c == '+' || c == '#') && t->uppers + t->lowers == 1 &&
+               t->letters.len - t->word_start == 1) {
+        /* C++ and C# are not C. */
+        buf_putc(&t->letters, c);
+        end_word(t);
     } else if (c == '_' || c == '-') {
         end_word(t);
     } else {
@@ -179,9 +202,12 @@ static void add_folded(struct tokenizer *t, int32_t c)
     } else if (is_ideograph(c)) {
         add_ideograph(t, c);
     } else if (plain_spelling(c)) {
-        buf_puts(&t->letters, plain_spelling(c));
+        for (const char *letter = plain_spelling(c); *letter; letter++) {
+            add_ascii(t, *letter);
+        }
     } else {
         t->previous_ideograph = NOWHERE;
+        t->uppers = 0;
         add_code_point(t, c);
     }
 }

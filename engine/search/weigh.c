@@ -1,21 +1,24 @@
 #include "search/weigh.h"
 
-#define SATURATION 1.6F  /* BM25's k1 */
+#include "search/markup.h"
+
+#define SATURATION 1.2F  /* BM25's k1 */
 #define LENGTH_BIAS 0.5F /* its b */
 /* Chunks have a bounded size, so a constant serves, and no impact depends on other chunks. */
 #define USUAL_WORDS 120.0F
 
+#define MARKUP_WEIGHT 0.3F
 #define PATH_WEIGHT 0.7F
 #define TITLE_WEIGHT 1.5F
 #define UPPER_HEADING_WEIGHT 0.7F
-#define OWN_HEADING_WEIGHT 2.5F
+#define OWN_HEADING_WEIGHT 2.0F
 
 struct weights weights_new(struct arena *arena)
 {
     return (struct weights){.tokenizer = tokenizer_new(arena),
                             .terms.terms.arena = arena,
                             .counts.arena = arena,
-                            .sequence.arena = arena};
+                            .words.arena = arena};
 }
 
 static void count(struct weights *weights, int64_t term, float weight)
@@ -28,7 +31,7 @@ static void count(struct weights *weights, int64_t term, float weight)
 }
 
 /* Returns how many words it has. */
-static size_t count_field(struct weights *weights, struct str text, float weight)
+static size_t count_words(struct weights *weights, struct str text, float weight, bool is_markup)
 {
     size_t total;
     size_t words = 0;
@@ -36,12 +39,25 @@ static size_t count_field(struct weights *weights, struct str text, float weight
     for (size_t i = 0; i < total; i++) {
         count(weights, tokens[i].term, weight);
         if (token_is_in_sequence(&tokens[i])) {
-            BUF_PUSH(&weights->sequence, tokens[i].term);
+            BUF_PUSH(&weights->words, ((struct word){tokens[i].term, is_markup}));
             words++;
         }
     }
-    BUF_PUSH(&weights->sequence, (int64_t)FIELD_BREAK);
     return words;
+}
+
+/* Returns how many words it has, markup included. */
+static size_t count_field(struct weights *weights, struct str text, float weight)
+{
+    size_t length = 0;
+    while (text.len) {
+        struct markup_cut cut = markup_cut(&text);
+        length += count_words(weights, cut.prose, weight, false);
+        length +=
+            count_words(weights, cut.markup, weight * MARKUP_WEIGHT, true);
+    }
+    BUF_PUSH(&weights->words, ((struct word){FIELD_BREAK, false}));
+    return length;
 }
 
 static size_t last_heading_start(struct str heading_path)
@@ -56,7 +72,7 @@ static size_t last_heading_start(struct str heading_path)
 void weigh(struct weights *weights, const struct search_hit *chunk)
 {
     term_set_clear(&weights->terms);
-    weights->counts.len = weights->sequence.len = 0;
+    weights->counts.len = weights->words.len = 0;
 
     float words = (float)count_field(weights, chunk->text, 1);
     float *counts = BUF_ITEMS(&weights->counts, float);
@@ -64,13 +80,15 @@ void weigh(struct weights *weights, const struct search_hit *chunk)
         counts[i] /= 1 - LENGTH_BIAS + LENGTH_BIAS * words / USUAL_WORDS;
     }
     size_t own = last_heading_start(chunk->heading_path);
-    count_field(weights, chunk->title, TITLE_WEIGHT);
+    /* Above the first heading, the title serves as one. */
+    count_field(weights, chunk->title,
+                TITLE_WEIGHT + (chunk->heading_path.len ? 0 : OWN_HEADING_WEIGHT));
     count_field(weights, str_head(chunk->heading_path, own), UPPER_HEADING_WEIGHT);
     count_field(weights, str_skip(chunk->heading_path, own), OWN_HEADING_WEIGHT);
 
-    size_t sequence_len = weights->sequence.len;
+    size_t words_len = weights->words.len;
     count_field(weights, chunk->path, PATH_WEIGHT);
-    weights->sequence.len = sequence_len;
+    weights->words.len = words_len;
     for (size_t end = 1; end <= chunk->path.len; end++) {
         if (end == chunk->path.len || chunk->path.ptr[end] == '/') {
             count(weights, term_of_path(str_head(chunk->path, end)), 1);

@@ -6,15 +6,19 @@
 #include "search/tokens.h"
 
 #define FULL_IMPACT 255
-/* Stands in `sequence` between two fields, so that no phrase spans them. */
+/* Stands in `words` between two fields, so that no phrase spans them. */
 #define FIELD_BREAK 0
+
+struct word {
+    int64_t term;
+    bool is_markup; /* a reader would not see it, so a phrase may step over it */
+};
 
 struct weights {
     struct tokenizer *tokenizer;
     struct term_set terms;
     struct buf counts; /* of float, by the term's number */
-    struct buf
-        sequence; /* of int64_t: the terms of the title, the headings and the text, in order */
+    struct buf words; /* of the text, the title and the headings, in order */
 };
 
 struct weights weights_new(struct arena *arena);

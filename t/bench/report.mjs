@@ -8,7 +8,7 @@ function median(runs, pick) {
 export const whole = (number) => Math.round(number).toLocaleString('en-US');
 const rateOf = (runs) => median(runs, ({ rate }) => rate);
 
-function table(rows) {
+export function table(rows) {
     const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
     const [head, ...body] = rows.map((row) => row.map((cell, at) => cell.padEnd(widths[at])));
     return [head, widths.map((width) => '-'.repeat(width)), ...body]

@@ -1,6 +1,7 @@
 #include "tools/pages/chunks.h"
 
 #include "base/text.h"
+#include "tools/pages/front_matter.h"
 
 #define MAX_SECTIONS 4096
 
@@ -35,11 +36,15 @@ static struct search_chunk **add_section(struct arena *arena, struct search_chun
     return end;
 }
 
-/* A heading with nothing but a subheading under it is better found together with that. */
-static bool leads_into(const struct outline *outline, size_t index)
+/* Front matter, or a heading, with nothing but a subheading after it is better found with that. */
+static bool leads_into(struct arena *arena, const struct outline *outline, size_t index)
 {
     const struct heading *next = &outline->headings[index];
-    if (index == 0 || next[-1].level >= next->level) {
+    if (index == 0) {
+        size_t front = front_matter_read(arena, outline->body).len;
+        return !str_trim(str_skip(str_head(outline->body, next->start), front)).len;
+    }
+    if (next[-1].level >= next->level) {
         return false;
     }
     struct str between = str_trim(str_skip(str_head(outline->body, next->start), next[-1].start));
@@ -57,7 +62,7 @@ struct search_chunk *chunks_of(struct arena *arena, const struct outline *outlin
     for (size_t i = 0; i < outline->count; i++) {
         const struct heading *heading = &outline->headings[i];
         trail_enter(&trail, heading);
-        if (leads_into(outline, i)) {
+        if (leads_into(arena, outline, i)) {
             opening = trail;
         } else if (heading->start - start >= shortest) {
             struct str section = str_skip(str_head(outline->body, heading->start), start);
