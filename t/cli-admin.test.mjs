@@ -188,6 +188,17 @@ test('events say who acted, outlive the person, and cannot be changed', async ()
     }
 });
 
+test('refusals that a stranger causes are recorded, up to a bound', async () => {
+    const flow = startFlow(stack, await addApp(stack));
+    for (let count = 0; count < 30; count++) {
+        assert.equal((await flow.exchange(`wrong-${count}`)).json.error, 'invalid_grant');
+    }
+    const events = await stack.cliJson('events', '--kind', 'token.refused');
+    const strangers = events.filter(({ email }) => email === null);
+    assert.equal(strangers.length, 20);
+    assert.match(strangers[0].detail, /more within the hour are left out/);
+});
+
 test('a long log comes whole', async () => {
     await stack.sql(
         "INSERT INTO account_events (kind, detail) SELECT 'bulk.made', generate_series(1, 2500)",

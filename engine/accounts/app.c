@@ -81,7 +81,8 @@ static void end_grants(struct db *db, struct uuid app)
 {
     db_query(
         db,
-        "WITH voided AS (DELETE FROM authorization_codes WHERE app_id = $1 AND grant_id IS NULL)"
+        "WITH voided AS (DELETE FROM authorization_codes WHERE app_id = $1 AND grant_id IS NULL),"
+        " devices AS (DELETE FROM device_codes WHERE app_id = $1)"
         " UPDATE grants SET ended_at = now(), end_reason = 'app revoked'"
         " WHERE app_id = $1 AND ended_at IS NULL",
         db_uuid(app));

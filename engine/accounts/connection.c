@@ -76,7 +76,9 @@ const char *connection_set_audit_mode(struct db *db, struct uuid grant, struct u
 int connection_end_all(struct db *db, const struct user *user)
 {
     /* A consent that is not yet redeemed would become a connection afterwards. */
-    db_query(db, "DELETE FROM authorization_codes WHERE user_id = $1 AND grant_id IS NULL",
+    db_query(db,
+             "WITH devices AS (DELETE FROM device_codes WHERE user_id = $1)"
+             " DELETE FROM authorization_codes WHERE user_id = $1 AND grant_id IS NULL",
              db_uuid(user->id));
     struct db_rows open = db_query(
         db, "SELECT id FROM grant_states WHERE user_id = $1 AND state <> 'ended' ORDER BY id",

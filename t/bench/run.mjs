@@ -8,6 +8,7 @@ import { report, reportTimings, whole } from './report.mjs';
 import { OURS, SERVERS, startSite } from './servers.mjs';
 import { SURFACES } from './surfaces.mjs';
 import { TIMINGS } from './timings.mjs';
+import { MANY_TOKENS } from './tokens.mjs';
 import { WORKLOADS } from './workloads.mjs';
 
 const WARM_UP_SECONDS = 2;
@@ -32,7 +33,7 @@ function readSettings() {
         /^[1-9]\d*$/.test(values[name] ?? fallback)
             ? Number(values[name] ?? fallback)
             : refuse(`${name.toUpperCase()} must be a whole number above 0`);
-    const all = [...WORKLOADS, ...FLOODS, ...SURFACES, ...TIMINGS];
+    const all = [...WORKLOADS, ...FLOODS, ...SURFACES, MANY_TOKENS, ...TIMINGS];
     const names = all.map(({ name }) => name);
     const workloads = (values.only ?? names).map(
         (name) => all[names.indexOf(name)] ?? refuse(`ONLY takes: ${names.join(' ')}`),
@@ -54,7 +55,12 @@ async function compare(site, workload, servers, { seconds, rounds }) {
     const runs = {};
     for (const name of names) {
         servers[name] ??= await SERVERS[name](site);
-        exchanges[name] = await rehearse(site, workload, servers[name]);
+        exchanges[name] = await (workload.rehearse ?? rehearse)(
+            site,
+            workload,
+            servers[name],
+            name,
+        );
         await measure(site, workload, servers[name], exchanges[name], WARM_UP_SECONDS);
         runs[name] = [];
     }
@@ -72,8 +78,14 @@ async function compare(site, workload, servers, { seconds, rounds }) {
     return { workload, runs };
 }
 
-async function time({ stack }, { timings, sizes }) {
+async function time(site, { timings: chosen, sizes }) {
+    const { stack } = site;
     const figures = [];
+    for (const { name, measureSite } of chosen.filter((timing) => timing.measureSite)) {
+        const own = await measureSite(site);
+        figures.push(...own.map((figure) => ({ name, pages: site.pages.length, ...figure })));
+    }
+    const timings = chosen.filter((timing) => timing.measure);
     for (const pages of timings.length > 0 ? sizes : []) {
         let wiki = { stack };
         if (timings.some(({ withoutPages }) => !withoutPages)) {

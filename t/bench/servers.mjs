@@ -119,6 +119,7 @@ export const SERVERS = {
             Postgres: [stack.postgres.pid],
         },
     }),
+    'one token': (site) => SERVERS[OURS](site),
     'no flood': (site) => SERVERS[OURS](site),
     peer: (site) => startPeer(site, false),
     'tuned peer': (site) => startPeer(site, true),

@@ -2,10 +2,12 @@
  * Workloads that time one caller in a workspace from corpus.mjs, at each size.
  *     measure(wiki)    gives figures: { what, value }, and a target as `under` or `atLeast`
  *     withoutPages     it needs only wiki.stack, and the size, which is its second argument
+ *     measureSite(site)    the same, once, for what does not depend on the pages
  */
 import { CONSOLE } from './console.mjs';
 import { EDITING } from './editing.mjs';
 import { LISTENING } from './listening.mjs';
 import { SEARCHING } from './searching.mjs';
+import { TOKEN_TIMINGS } from './tokens.mjs';
 
-export const TIMINGS = [...SEARCHING, ...EDITING, ...CONSOLE, ...LISTENING];
+export const TIMINGS = [...TOKEN_TIMINGS, ...SEARCHING, ...EDITING, ...CONSOLE, ...LISTENING];

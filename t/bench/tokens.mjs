@@ -41,7 +41,10 @@ async function rehearse(site, workload, server, name) {
     const file = join(scratchDir('load'), 'exchanges');
     writeFileSync(file, parts.join(''));
     let seconds = 2;
-    while (name === OURS && (await measure(site, workload, server, file, seconds)).rate * seconds < LIVE_TOKENS) {
+    while (
+        name === OURS &&
+        (await measure(site, workload, server, file, seconds)).rate * seconds < LIVE_TOKENS
+    ) {
         seconds += 2;
     }
     return file;
