@@ -68,16 +68,16 @@ static bool is_matched(struct str pattern, struct str path)
            (regex_matches(pattern, 0, path) || regex_matches(pattern, PCRE2_CASELESS, path));
 }
 
-static struct str find_named(struct arena *arena, const struct link_endpoint *here,
-                             struct str asked)
+struct audience audience_find(struct arena *arena, const struct link_endpoint *here,
+                              struct str asked)
 {
     const struct link_endpoint *endpoint = next_resource(here, here->first);
     struct url wanted;
     if (!url_parse(arena, asked, &wanted)) {
-        return STR_NONE;
+        return (struct audience){0};
     }
-    struct str on_origin = STR_NONE;
-    struct str matched = STR_NONE;
+    struct audience on_origin = {0};
+    struct audience matched = {0};
     bool several = false;
     for (; endpoint; endpoint = next_resource(here, endpoint->next)) {
         struct url ours;
@@ -88,17 +88,19 @@ static struct str find_named(struct arena *arena, const struct link_endpoint *he
         if (endpoint->settings.pattern.len) {
             several = true;
             if (is_matched(endpoint->settings.pattern, wanted.after_port)) {
-                matched = arena_printf(arena, "%.*s%.*s", STR_FMT(ours.origin),
-                                       STR_FMT(wanted.after_port));
+                matched.settings = &endpoint->settings;
+                matched.url = arena_printf(arena, "%.*s%.*s", STR_FMT(ours.origin),
+                                           STR_FMT(wanted.after_port));
             }
             continue;
         }
+        struct audience own = {endpoint->settings.url, &endpoint->settings};
         if (url_equivalent(&ours, &wanted) ||
             wire_is_audience(endpoint->settings.surface, ours.after_port, wanted.after_port)) {
-            return endpoint->settings.url;
+            return own;
         }
-        several |= on_origin.ptr && !str_eq(on_origin, endpoint->settings.url);
-        on_origin = endpoint->settings.url;
+        several |= on_origin.url.ptr && !str_eq(on_origin.url, own.url);
+        on_origin = own;
     }
     /* Some clients send a bare origin, which is unambiguous where it has one resource. */
     return url_is_bare(&wanted) && !several ? on_origin : matched;
@@ -108,7 +110,7 @@ struct str audience_resolve(struct arena *arena, const struct link_endpoint *her
 {
     struct str named = asked.ptr ? asked : configured_default(here);
     if (asked.ptr || named.len) {
-        return find_named(arena, here, named);
+        return audience_find(arena, here, named).url;
     }
     struct str api = first_of(here, WIRE_SURFACE_API);
     return api.ptr ? api : first_of(here, WIRE_SURFACE_MCP);

@@ -9,10 +9,18 @@
 
 /* `resource`, or its alias `audience`. Several different ones read as "", which names nothing. */
 struct str audience_asked(const struct form *form);
+
+struct audience {
+    struct str url; /* as tokens spell it */
+    const struct wire_endpoint *settings;
+};
+
+/* The resource that `asked` names, among those that share an issuer with `here`. Zero if none. */
+struct audience audience_find(struct arena *arena, const struct link_endpoint *here,
+                              struct str asked);
 /*
- * The URL of the resource that `asked` names, among those that share an issuer with `here`. If it
- * is absent: mcp_default_resource, or else the API, or else the first `mcp` endpoint. Absent if
- * there is no such resource.
+ * Its URL. If `asked` is absent: mcp_default_resource, or else the API, or else the first `mcp`
+ * endpoint. Absent if there is no such resource.
  */
 struct str audience_resolve(struct arena *arena, const struct link_endpoint *here,
                             struct str asked);

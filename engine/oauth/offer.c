@@ -3,6 +3,7 @@
 #include "accounts/event.h"
 #include "base/embed.h"
 #include "oauth/approval.h"
+#include "oauth/audience.h"
 #include "web/csrf.h"
 #include "web/reply.h"
 
@@ -42,14 +43,11 @@ static const char *find_bar(struct web_call *call, const struct consent_question
     return standing->may_connect ? NULL : "This account does not have the right to connect apps.";
 }
 
-static struct wire_endpoint find_resource(const struct link_endpoint *here, struct str url)
+static struct wire_endpoint find_resource(const struct web_call *call, struct str url)
 {
-    const struct link_endpoint *endpoint = here->first;
-    while (endpoint && !str_eq(endpoint->settings.url, url)) {
-        endpoint = endpoint->next;
-    }
+    struct audience found = audience_find(call->arena, call->request->endpoint, url);
     /* A connection may be older than nginx's configuration. */
-    return endpoint ? endpoint->settings : (struct wire_endpoint){.surface = WIRE_SURFACE_API};
+    return found.settings ? *found.settings : (struct wire_endpoint){.surface = WIRE_SURFACE_API};
 }
 
 static uint32_t usable_scopes(const struct wire_endpoint *resource)
@@ -63,7 +61,7 @@ static uint32_t usable_scopes(const struct wire_endpoint *resource)
 bool offer_make(struct web_call *call, const struct consent_question *question,
                 struct str return_here, struct offer *offer)
 {
-    struct wire_endpoint resource = find_resource(call->request->endpoint, question->resource);
+    struct wire_endpoint resource = find_resource(call, question->resource);
     offer->is_service = resource.surface == WIRE_SURFACE_PROTECTED;
     offer->standing = standing_read(call->db, question->app, call->session.user);
     offer->scopes = offer->standing.allowed_scopes & ~question->withheld & usable_scopes(&resource);
