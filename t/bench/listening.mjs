@@ -14,7 +14,8 @@ function megabytes(pids) {
 }
 
 async function measure({ stack, user, workspace, put }) {
-    const node = await stack.addNode({ connections: STREAMS + 2 * AT_ONCE });
+    // nginx drops new connections once it has less than a sixteenth of them free.
+    const node = await stack.addNode({ connections: STREAMS * 1.1 });
     const filter = (index) => ({
         toolsListChanged: true,
         resourcesListChanged: true,
