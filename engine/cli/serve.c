@@ -14,6 +14,8 @@
 #include "mcp/mcp.h"
 #include "oauth/audience.h"
 #include "oauth/oauth.h"
+#include "purge/purge.h"
+#include "purge/scrub.h"
 #include "search/search.h"
 #include "tools/catalogue.h"
 #include "web/web.h"
@@ -24,6 +26,8 @@
 static const struct job_kind *const job_kinds[] = {
     &upkeep_job,
     &search_job,
+    &expiry_job,
+    &scrub_job,
     NULL,
 };
 

@@ -18,3 +18,5 @@ web_handler apps_show, apps_add, apps_show_one, apps_approve, apps_revoke, apps_
 web_handler settings_show, settings_save;
 web_handler events_show;
 web_handler workspaces_show, members_show, members_set, members_remove;
+web_handler wiki_list, wiki_list_deleted, wiki_show, wiki_follow, wiki_history, wiki_revision;
+web_handler wiki_revert, wiki_restore, wiki_purge, wiki_purge_revisions;

@@ -11,10 +11,11 @@ EMBED(web_layout_html, "engine/web/layout.html");
 EMBED(web_error_html, "engine/web/error.html");
 EMBED(web_style_css, "engine/web/style.css");
 EMBED(web_console_css, "engine/web/console.css");
+EMBED(web_wiki_css, "engine/web/wiki.css");
 
 static struct str stylesheet(struct arena *arena)
 {
-    return arena_printf(arena, "%s\n%s", web_style_css, web_console_css);
+    return arena_printf(arena, "%s\n%s\n%s", web_style_css, web_console_css, web_wiki_css);
 }
 
 static struct str stylesheet_url(const struct web_call *call)

@@ -1,0 +1,173 @@
+#include "purge/purge.h"
+
+#include "base/embed.h"
+#include "db/table.h"
+#include "purge/scrub.h"
+#include "tools/pages/outline.h"
+#include "tools/pages/path.h"
+
+#define EXPIRY_BATCH 100
+
+EMBED(purge_survey_sql, "engine/purge/purge_survey.sql");
+EMBED(purge_revisions_sql, "engine/purge/purge_revisions.sql");
+EMBED(purge_erase_sql, "engine/purge/purge_erase.sql");
+
+enum column {
+    REVISION,
+    IS_DOOMED,
+    AT_US,
+    PATH,
+    SUMMARY,
+};
+
+struct plan {
+    struct db *db;
+    const struct page_author *author;
+    int64_t page_id;
+    struct db_rows history;
+    int first_doomed; /* rows of the history; -1 for none */
+    int last_kept;
+    struct db_table doomed;
+    struct str kept_body;
+    struct traces traces;
+};
+
+static struct str body_of(const struct plan *plan, int row)
+{
+    struct db_rows rows = db_query(plan->db,
+                                   "SELECT body FROM page_revisions WHERE workspace_id = $1 AND "
+                                   "page_id = $2 AND revision = $3",
+                                   db_uuid(plan->author->workspace), db_int(plan->page_id),
+                                   db_int(db_get_int(plan->history, row, REVISION)));
+    return db_get_text(rows, 0, 0);
+}
+
+static void survey(struct plan *plan, int64_t first, int64_t last)
+{
+    plan->history = db_query(plan->db, purge_survey_sql, db_uuid(plan->author->workspace),
+                             db_int(plan->page_id), db_int(first), db_int(last));
+    plan->first_doomed = plan->last_kept = -1;
+    for (int row = 0; row < plan->history.count; row++) {
+        if (db_get_bool(plan->history, row, IS_DOOMED)) {
+            plan->first_doomed = plan->first_doomed < 0 ? row : plan->first_doomed;
+            db_table_add(&plan->doomed, db_int(db_get_int(plan->history, row, REVISION)));
+        } else {
+            plan->last_kept = row;
+        }
+    }
+}
+
+/* The words that the page goes on showing are no secret. One body is held at a time. */
+static void gather_traces(struct plan *plan)
+{
+    struct arena *arena = plan->db->arena;
+    struct traces spared = {.hashes.arena = arena};
+    if (plan->last_kept >= 0) {
+        plan->kept_body = body_of(plan, plan->last_kept);
+        traces_add_words(&spared, plan->kept_body, &(struct traces){0});
+        traces_sort(&spared);
+    }
+    size_t sorted_len = 0;
+    for (int row = 0; row < plan->history.count; row++) {
+        traces_add_path(&plan->traces, db_get_text(plan->history, row, PATH));
+        if (db_get_bool(plan->history, row, IS_DOOMED)) {
+            plan->db->arena = arena_new();
+            traces_add_words(&plan->traces, body_of(plan, row), &spared);
+            traces_add_words(&plan->traces, db_get_text(plan->history, row, SUMMARY), &spared);
+            arena_free(plan->db->arena);
+            plan->db->arena = arena;
+        }
+        if (plan->traces.hashes.len > 2 * sorted_len) {
+            traces_sort(&plan->traces);
+            sorted_len = plan->traces.hashes.len;
+        }
+    }
+    traces_sort(&plan->traces);
+}
+
+/* Whoever took the secret out may have named it while saying so. */
+static void mask_summaries(const struct plan *plan)
+{
+    for (int row = 0; row < plan->history.count; row++) {
+        struct str masked =
+            traces_mask(plan->db->arena, &plan->traces, db_get_text(plan->history, row, SUMMARY));
+        if (masked.ptr) {
+            db_query(plan->db,
+                     "UPDATE page_revisions SET summary = $4"
+                     " WHERE workspace_id = $1 AND page_id = $2 AND revision = $3",
+                     db_uuid(plan->author->workspace), db_int(plan->page_id),
+                     db_int(db_get_int(plan->history, row, REVISION)), db_text(masked));
+        }
+    }
+}
+
+/* A new number, even for the same text, sets later reads apart from the payloads now cleared. */
+static void carry_on(const struct plan *plan, struct db_rows live)
+{
+    struct db *db = plan->db;
+    if (live.count) {
+        page_save(db, plan->author,
+                  (struct page_change){.path = db_get_text(live, 0, 0),
+                                       .body = plan->kept_body,
+                                       .base_revision = db_get_int(live, 0, 1),
+                                       .is_forced = true});
+        return;
+    }
+    struct str title = outline_read(db->arena, plan->kept_body).title;
+    struct str path = db_get_text(plan->history, plan->last_kept, PATH);
+    db_query(db, "UPDATE deleted_pages SET title = $3 WHERE workspace_id = $1 AND id = $2",
+             db_uuid(plan->author->workspace), db_int(plan->page_id),
+             db_text(title.ptr ? title : path_last_segment(path)));
+}
+
+const char *purge_page(struct db *db, const struct page_author *author, struct purge *purge)
+{
+    struct db_value workspace = db_uuid(author->workspace);
+    struct plan plan = {.db = db,
+                        .author = author,
+                        .page_id = purge->page_id,
+                        .doomed.cells.arena = db->arena,
+                        .traces.hashes.arena = db->arena};
+    survey(&plan, purge->is_whole ? 0 : purge->first, purge->is_whole ? INT64_MAX : purge->last);
+    if (plan.first_doomed < 0) {
+        return "the page has no such revision";
+    }
+    if (plan.last_kept < 0 && !purge->is_whole) {
+        return "that would leave no revision, so purge the whole page instead";
+    }
+    gather_traces(&plan);
+    db_query(db, purge_revisions_sql, workspace, db_int(plan.page_id), db_ints(&plan.doomed, 0));
+    struct db_rows live =
+        db_query(db, "SELECT path, revision FROM pages WHERE workspace_id = $1 AND id = $2",
+                 workspace, db_int(plan.page_id));
+    if (purge->is_whole) {
+        page_delete(db, author, db_get_text(live, 0, 0), STR_NONE);
+        db_query(db, purge_erase_sql, workspace, db_int(plan.page_id));
+    } else {
+        mask_summaries(&plan);
+        carry_on(&plan, live);
+    }
+    int64_t previous_us =
+        plan.first_doomed ? db_get_int(plan.history, plan.first_doomed - 1, AT_US) : 0;
+    purge->revisions = (int64_t)db_table_count(&plan.doomed);
+    purge->scrub = scrub_book(db, author->workspace, &plan.traces,
+                              db_get_int(plan.history, plan.first_doomed, AT_US), previous_us);
+    return NULL;
+}
+
+/* The ledger keeps its rows as they are: an editor must not be able to empty it by deleting. */
+static enum job_outcome expire(struct db *db, struct str subject)
+{
+    (void)subject;
+    struct db_rows due = db_query(db,
+                                  "SELECT workspace_id, id FROM deleted_pages"
+                                  " WHERE deleted_at < now() - $1 * interval '1 day' LIMIT $2",
+                                  db_int(DELETED_PAGE_DAYS), db_int(EXPIRY_BATCH));
+    for (int row = 0; row < due.count; row++) {
+        db_query(db, purge_erase_sql, db_uuid(db_get_uuid(due, row, 0)),
+                 db_int(db_get_int(due, row, 1)));
+    }
+    return due.count == EXPIRY_BATCH ? JOB_AGAIN : JOB_DONE;
+}
+
+const struct job_kind expiry_job = {.name = "page expiry", .run = expire, .period_s = 3600};

@@ -1,0 +1,7 @@
+-- $1 workspace, $2 a deleted page. It does nothing to one that has just been restored.
+WITH gone AS (
+    DELETE FROM deleted_pages WHERE workspace_id = $1 AND id = $2 RETURNING id
+), history AS (
+    DELETE FROM page_revisions WHERE workspace_id = $1 AND page_id = (SELECT id FROM gone)
+)
+DELETE FROM page_redirects WHERE workspace_id = $1 AND page_id = (SELECT id FROM gone)

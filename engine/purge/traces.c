@@ -1,0 +1,142 @@
+#include "purge/traces.h"
+
+#include "base/crypto.h"
+#include "tools/pages/path.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* A word is telltale from the first length if it has a digit, and from the second in any case. */
+#define SHORTEST_WITH_DIGIT 8
+#define SHORTEST_WITHOUT 20
+#define MAX_NESTING 3
+
+static uint64_t hash_of(struct str text, bool is_path)
+{
+    struct digest digest = crypto_sha256(text);
+    uint64_t hash;
+    memcpy(&hash, digest.bytes + (is_path ? sizeof hash : 0), sizeof hash);
+    return hash;
+}
+
+static int compare(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(uint64_t));
+}
+
+static bool has(const struct traces *traces, uint64_t hash)
+{
+    size_t count = traces->hashes.len / sizeof hash;
+    return count && bsearch(&hash, traces->hashes.ptr, count, sizeof hash, compare);
+}
+
+static void add(struct traces *traces, uint64_t hash)
+{
+    buf_add(&traces->hashes, (struct str){(const char *)&hash, sizeof hash});
+}
+
+void traces_sort(struct traces *traces)
+{
+    size_t count = traces->hashes.len / sizeof(uint64_t);
+    if (count == 0) {
+        return;
+    }
+    uint64_t *hashes = (uint64_t *)traces->hashes.ptr;
+    qsort(hashes, count, sizeof *hashes, compare);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++) {
+        if (hashes[i] != hashes[kept - 1]) {
+            hashes[kept++] = hashes[i];
+        }
+    }
+    traces->hashes.len = kept * sizeof *hashes;
+}
+
+/* Escapes are skipped in plain text too, so that a word is the same inside JSON as outside. */
+static struct str skip_to_word(struct str text)
+{
+    while (text.len && !isalnum((unsigned char)*text.ptr)) {
+        bool is_escape = *text.ptr == '\\';
+        text = str_skip(text, 1);
+        if (is_escape && !str_starts(text, "\\")) {
+            text = str_skip(text, str_starts(text, "u00") ? strlen("u0000") : 1);
+        }
+    }
+    return text;
+}
+
+/* Absent when there are no more. */
+static struct str take_word(struct str *rest)
+{
+    while ((*rest = skip_to_word(*rest)).len) {
+        struct str word = {rest->ptr, 0};
+        bool has_digit = false;
+        bool has_letter = false;
+        for (size_t i = 0; i < rest->len; i++) {
+            unsigned char c = (unsigned char)rest->ptr[i];
+            if (!isalnum(c) && c != '-' && c != '_') {
+                break;
+            }
+            has_digit |= isdigit(c) != 0;
+            has_letter |= isalpha(c) != 0;
+            word.len = isalnum(c) ? i + 1 : word.len;
+        }
+        *rest = str_skip(*rest, word.len);
+        if (has_letter && word.len >= (has_digit ? SHORTEST_WITH_DIGIT : SHORTEST_WITHOUT)) {
+            return word;
+        }
+    }
+    return STR_NONE;
+}
+
+void traces_add_path(struct traces *traces, struct str path)
+{
+    add(traces, hash_of(path, true));
+}
+
+void traces_add_words(struct traces *traces, struct str text, const struct traces *spared)
+{
+    for (struct str word; (word = take_word(&text)).ptr;) {
+        uint64_t hash = hash_of(word, false);
+        if (!has(spared, hash)) {
+            add(traces, hash);
+        }
+    }
+}
+
+struct str traces_mask(struct arena *arena, const struct traces *traces, struct str text)
+{
+    struct str masked = STR_NONE;
+    for (struct str word, rest = text; (word = take_word(&rest)).ptr;) {
+        if (has(traces, hash_of(word, false))) {
+            masked = masked.ptr ? masked : arena_copy(arena, text);
+            memset((char *)masked.ptr + (word.ptr - text.ptr), '*', word.len);
+        }
+    }
+    return masked;
+}
+
+static bool names_page(struct arena *arena, const struct traces *traces, const struct json *value,
+                       int nesting)
+{
+    struct str text = str_trim(json_text(value));
+    struct str path;
+    const char *error;
+    if (text.len && (str_is(value->key, "path") || str_is(value->key, "to"))) {
+        return !path_of_page(arena, value->text, &path) && has(traces, hash_of(path, true));
+    }
+    if (nesting < MAX_NESTING && (str_starts(text, "{") || str_starts(text, "["))) {
+        return names_page(arena, traces, json_parse(arena, text, &error), nesting + 1);
+    }
+    JSON_EACH (child, value) {
+        if (names_page(arena, traces, child, nesting)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool traces_name_page(struct arena *arena, const struct traces *traces, struct str json)
+{
+    return names_page(arena, traces, json_string(arena, json), 0);
+}
