@@ -12,7 +12,7 @@ const PAGES = {
 };
 const LADDER = ['profile', 'mcp:use', 'mcp:read', 'mcp:write', 'mcp:admin'];
 const EVERY_SCOPE = [...new Set(['mcp:admin', ...declarations.map((tool) => tool.scope)])];
-const BOOKKEEPING = /^(ledger|nodes$|grants$)/;
+const BOOKKEEPING = /^(ledger|search_|nodes$|grants$|jobs$)/;
 
 let stack, owner, home, foreign, unconsented;
 const tokens = {};
