@@ -73,20 +73,22 @@ test('Markdown files become pages, whatever their extension, case and accents', 
 test('a file gives the same page however it was saved', async () => {
     const text = '---\ntitle: Crème 😀\n---\n\n## Recipe\n\nWhisk.\n';
     const crlf = text.replaceAll('\n', '\r\n');
+    const cr = text.replaceAll('\n', '\r');
     const { load, read, list, search } = await prepare({
         'plain.md': text,
         'bom.md': `\uFEFF${text}`,
         'le.md': Buffer.from(`\uFEFF${text}`, 'utf16le'),
         'be.md': Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
         'crlf.md': crlf,
+        'cr.md': cr,
     });
-    assert.equal((await load()).created, 5);
+    assert.equal((await load()).created, 6);
     for (const { path, title } of (await list()).pages) {
         assert.equal(title, 'Crème 😀', path);
-        assert.equal((await read(path)).body, path === 'crlf' ? crlf : text);
+        assert.equal((await read(path)).body, { crlf, cr }[path] ?? text);
     }
     const headings = (await search('whisk')).results.map((result) => result.heading_path);
-    assert.deepEqual(headings, Array(5).fill('Recipe'));
+    assert.deepEqual(headings, Array(6).fill('Recipe'));
 });
 
 test('another encoding is reported by file, and --encoding reads it', async () => {

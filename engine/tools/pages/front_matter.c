@@ -64,10 +64,10 @@ static struct str yaml_title(struct arena *arena, struct str yaml)
 }
 
 /* A one-line TOML string reads the same as YAML. */
-static struct str toml_title(struct arena *arena, struct str toml)
+static struct str toml_title(struct arena *arena, struct str toml, char ending)
 {
     while (toml.len) {
-        struct str value = str_trim(str_cut(&toml, '\n'));
+        struct str value = str_trim(str_cut(&toml, ending));
         if (str_starts(value, "[")) {
             break;
         }
@@ -76,6 +76,14 @@ static struct str toml_title(struct arena *arena, struct str toml)
         }
     }
     return STR_NONE;
+}
+
+/* Markdown's lines may also end in a lone CR. */
+static char line_ending(struct str text)
+{
+    struct str line = str_cut(&text, '\n');
+    const char *cr = str_find(line, STR("\r"));
+    return cr && cr + 1 < line.ptr + line.len ? '\r' : '\n';
 }
 
 static bool is_fence(struct str line, const char *fence)
@@ -87,15 +95,17 @@ struct front_matter front_matter_read(struct arena *arena, struct str body)
 {
     struct front_matter none = {.len = str_starts(body, "\uFEFF") ? strlen("\uFEFF") : 0};
     struct str rest = str_skip(body, none.len);
-    struct str opening = str_cut(&rest, '\n');
+    char ending = line_ending(rest);
+    struct str opening = str_cut(&rest, ending);
     bool is_toml = is_fence(opening, "+++");
     if (!is_toml && !is_fence(opening, "---")) {
         return none;
     }
     for (struct str inside = rest; rest.len;) {
         struct str before = str_head(inside, inside.len - rest.len);
-        if (is_fence(str_cut(&rest, '\n'), is_toml ? "+++" : "---")) {
-            struct str title = is_toml ? toml_title(arena, before) : yaml_title(arena, before);
+        if (is_fence(str_cut(&rest, ending), is_toml ? "+++" : "---")) {
+            struct str title =
+                is_toml ? toml_title(arena, before, ending) : yaml_title(arena, before);
             return (struct front_matter){body.len - rest.len, title};
         }
     }
