@@ -6,7 +6,7 @@ import { authenticatorCode, fillLedger, untilCounted } from './lib/console.mjs';
 import { launchBrowser, run, startStack } from './lib/harness.mjs';
 import { Visitor, addApp, connectApp, statusWith } from './lib/oauth.mjs';
 
-const HOSTILE = `<img src=x onerror=alert(1)>"'{{csrf}}${'W'.repeat(50)}`;
+const HOSTILE = `<img src=x onerror=alert(1)>"'{{csrf}}${'W'.repeat(40)}`;
 
 describe('the console in Chromium', () => {
     let stack, browser, page, admin, token;
@@ -38,7 +38,7 @@ describe('the console in Chromium', () => {
     });
 
     const press = (name) => page.getByRole('button', { name }).first().click();
-    const follow = (name) => page.getByRole('link', { name }).first().click();
+    const follow = (name) => page.getByRole('link', { name, exact: true }).first().click();
     async function signIn() {
         await page.getByLabel('Email').fill(admin.email);
         await page.getByLabel('Password').fill(admin.password);

@@ -30,7 +30,7 @@ static struct str time_label(struct arena *arena, int64_t unix_us, int64_t bar_u
 /* One refusal among a million calls can still be seen. */
 static int64_t height_of(int64_t calls, int64_t most)
 {
-    int64_t height = calls ? calls * HEIGHT / most : 0;
+    int64_t height = most ? calls * HEIGHT / most : 0;
     return calls && height < LEAST_HEIGHT ? LEAST_HEIGHT : height;
 }
 
