@@ -1,13 +1,45 @@
 #include "db/connection.h"
 
 #include <libpq-fe.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+
+#define SET_UP_TIMEOUT_MS 1000
 
 static void ignore_notice(void *context, const char *message)
 {
     (void)context;
     (void)message;
+}
+
+static void await_socket(PGconn *connection, int statement_timeout_ms)
+{
+    short events = PQflush(connection) > 0 ? POLLIN | POLLOUT : POLLIN;
+    struct pollfd socket = {.fd = PQsocket(connection), .events = events};
+    int patience_ms = statement_timeout_ms ? statement_timeout_ms + DB_GRACE_MS : -1;
+    /* Flushing may have read the answer, or lost the connection. */
+    if (PQisBusy(connection) && poll(&socket, 1, patience_ms) == 0) {
+        shutdown(socket.fd, SHUT_RDWR);
+    }
+    PQconsumeInput(connection);
+}
+
+struct pg_result *db_await(struct pg_conn *connection, int statement_timeout_ms)
+{
+    PGresult *last = NULL;
+    for (;;) {
+        while (PQisBusy(connection)) {
+            await_socket(connection, statement_timeout_ms);
+        }
+        PGresult *result = PQgetResult(connection);
+        if (!result) {
+            return last;
+        }
+        PQclear(last);
+        last = result;
+    }
 }
 
 /*
@@ -27,7 +59,9 @@ static bool set_up_session(PGconn *connection, enum db_mode mode, int statement_
     char timeout[16];
     (void)snprintf(timeout, sizeof timeout, "%d", statement_timeout_ms);
     const char *values[] = {mode == DB_READ_ONLY ? "on" : "off", timeout};
-    PGresult *result = PQexecParams(connection, session_sql, 2, NULL, values, NULL, NULL, 0);
+    PQsetnonblocking(connection, 1);
+    PQsendQueryParams(connection, session_sql, 2, NULL, values, NULL, NULL, 0);
+    PGresult *result = db_await(connection, SET_UP_TIMEOUT_MS);
     bool ok = PQresultStatus(result) == PGRES_TUPLES_OK;
     PQclear(result);
     return ok;
@@ -44,15 +78,11 @@ struct pg_conn *db_connect(const char *url, enum db_mode mode, int statement_tim
     }
     PQconninfoFree(parsed);
 
-    /* The URL overrides what precedes it. */
-    const char *keys[] = {"connect_timeout",
-                          "keepalives_idle",
-                          "tcp_user_timeout",
-                          "application_name",
-                          "dbname",
-                          "client_encoding",
-                          NULL};
-    const char *values[] = {"3", "10", "10000", "ngx-mcp", url, "UTF8", NULL};
+    /* The URL overrides what precedes it. A standby may not have heard of a revocation yet. */
+    const char *keys[] = {
+        "connect_timeout", "keepalives_idle", "tcp_user_timeout",     "application_name",
+        "dbname",          "client_encoding", "target_session_attrs", NULL};
+    const char *values[] = {"3", "10", "10000", "ngx-mcp", url, "UTF8", "primary", NULL};
     PGconn *connection = PQconnectdbParams(keys, values, 1);
     PQsetNoticeProcessor(connection, ignore_notice, NULL);
     if (PQstatus(connection) == CONNECTION_OK &&

@@ -5,6 +5,8 @@
 #include "db/value.h"
 
 #define DB_MAX_VALUES 32
+/* A server that is silent for this long past its own statement time-out is frozen or gone. */
+#define DB_GRACE_MS 2000
 
 struct pg_conn;
 
@@ -38,6 +40,8 @@ struct db_call {
 /* Blocks. On failure it returns NULL and fills in the message. */
 struct pg_conn *db_connect(const char *url, enum db_mode mode, int statement_timeout_ms,
                            char *message, size_t message_size);
+/* Blocks for the last result of what was sent. It hangs up on a frozen server, unless given 0. */
+struct pg_result *db_await(struct pg_conn *connection, int statement_timeout_ms);
 void db_call_init(struct db_call *call, const struct db_statements *prepared, const char *sql,
                   const struct db_value *values, size_t count);
 void db_statements_add(struct db_statements *prepared, const char *sql);

@@ -36,8 +36,10 @@ static void free_result(void *result)
     PQclear(result);
 }
 
-static bool take_result(struct db *db, PGresult *result)
+/* If nothing could be sent there is no result, which reads as a lost connection. */
+static PGresult *take_result(struct db *db)
 {
+    PGresult *result = db_await(db->connection, db->statement_timeout_ms);
     arena_on_free(db->arena, free_result, result);
     db->failure = db_failure_of(result);
     if (db->failure) {
@@ -45,7 +47,7 @@ static bool take_result(struct db *db, PGresult *result)
         (void)snprintf(db->sqlstate, sizeof db->sqlstate, "%s", state ? state : "");
         db_describe_failure(db->connection, result, db->message, sizeof db->message);
     }
-    return db->failure == DB_OK;
+    return db->failure ? NULL : result;
 }
 
 struct db_rows db_execute(struct db *db, const char *sql, const struct db_value *values,
@@ -57,20 +59,25 @@ struct db_rows db_execute(struct db *db, const char *sql, const struct db_value 
     struct db_call call;
     db_call_init(&call, &db->prepared, sql, values, count);
     if (!call.is_prepared) {
-        if (!take_result(db, PQprepare(db->connection, call.name, sql, call.count, call.types))) {
+        PQsendPrepare(db->connection, call.name, sql, call.count, call.types);
+        if (!take_result(db)) {
             return (struct db_rows){0};
         }
         db_statements_add(&db->prepared, sql);
     }
-    PGresult *result = PQexecPrepared(db->connection, call.name, call.count, call.values,
-                                      call.lengths, call.formats, 1);
-    return (struct db_rows){.result = result,
-                            .count = take_result(db, result) ? PQntuples(result) : 0};
+    PQsendQueryPrepared(db->connection, call.name, call.count, call.values, call.lengths,
+                        call.formats, 1);
+    PGresult *result = take_result(db);
+    return (struct db_rows){.result = result, .count = PQntuples(result)};
 }
 
 bool db_script(struct db *db, const char *sql)
 {
-    return !db->failure && take_result(db, PQexec(db->connection, sql));
+    if (db->failure) {
+        return false;
+    }
+    PQsendQuery(db->connection, sql);
+    return take_result(db);
 }
 
 void db_begin(struct db *db)
@@ -91,6 +98,7 @@ void db_rollback(struct db *db)
 {
     PGTransactionStatusType status = PQtransactionStatus(db->connection);
     if (status == PQTRANS_INTRANS || status == PQTRANS_INERROR) {
-        PQclear(PQexec(db->connection, "ROLLBACK"));
+        PQsendQuery(db->connection, "ROLLBACK");
+        PQclear(db_await(db->connection, db->statement_timeout_ms));
     }
 }

@@ -10,8 +10,7 @@
 
 #define TICK_MS 200
 #define STATEMENT_TIMEOUT_MS 4000
-/* Past its own statement time-out, a silent server is frozen or gone. */
-#define SILENCE_MS 6000
+#define SILENCE_MS (STATEMENT_TIMEOUT_MS + DB_GRACE_MS)
 
 struct statement {
     struct statement *next;
@@ -214,7 +213,6 @@ static void adopt_connection(struct db_pipeline *p)
     }
     p->reported_down = false;
     p->connection = p->connected;
-    PQsetnonblocking(p->connection, 1);
     PQenterPipelineMode(p->connection);
     p->poll = must_calloc(sizeof *p->poll);
     p->poll->data = p;

@@ -1,10 +1,14 @@
 #include "db/pool.h"
 
+#include "base/clock.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <uv.h>
 
 #define STATEMENT_TIMEOUT_MS 20000
+/* A server that refuses a connection does so sooner than this. */
+#define TIMED_OUT_MS 2000
 
 struct job_queue {
     struct db_job *first;
@@ -53,15 +57,30 @@ static struct db_job *await_job(struct db_pool *pool)
     return job;
 }
 
+/* Jobs that waited through an attempt that timed out share its failure, and so never pile up. */
+static void connect_for(struct db_job *job, struct db *db, int64_t *timed_out_ms)
+{
+    if (job->queued_ms < *timed_out_ms) {
+        db->arena = job->arena;
+        db->failure = DB_UNAVAILABLE;
+        return;
+    }
+    int64_t began_ms = clock_monotonic_ms();
+    if (!db_use(db, job->arena) && clock_monotonic_ms() - began_ms >= TIMED_OUT_MS) {
+        *timed_out_ms = clock_monotonic_ms();
+    }
+}
+
 static void *work(void *context)
 {
     struct db_pool *pool = context;
     struct db db = {.url = pool->options.url,
                     .mode = pool->options.mode,
                     .statement_timeout_ms = STATEMENT_TIMEOUT_MS};
+    int64_t timed_out_ms = 0;
     struct db_job *job;
     while ((job = await_job(pool))) {
-        db_use(&db, job->arena);
+        connect_for(job, &db, &timed_out_ms);
         job->run(job, &db);
         db_rollback(&db);
 
@@ -106,6 +125,7 @@ struct db_pool *db_pool_start(struct uv_loop_s *loop, struct db_pool_options opt
 
 bool db_pool_submit(struct db_pool *pool, struct db_job *job)
 {
+    job->queued_ms = clock_monotonic_ms();
     pthread_mutex_lock(&pool->lock);
     bool accepted = !pool->stopping && pool->waiting.count < pool->options.max_waiting;
     if (accepted) {

@@ -13,6 +13,7 @@ struct db_job {
     /* On the loop, afterwards. */
     void (*done)(struct db_job *job);
     struct db_job *next;
+    int64_t queued_ms;
 };
 
 struct db_pool_options {
