@@ -38,21 +38,23 @@ bool redactor_is_secret_key(const struct redactor *redactor, struct str key)
 
 static void add_secret(struct redactor *redactor, struct str secret)
 {
-    buf_add(&redactor->secrets, (struct str){(const char *)&secret, sizeof secret});
+    secret = arena_copy(redactor->arena, secret);
+    BUF_PUSH(&redactor->secrets, secret);
 }
 
 void redactor_collect_text(struct redactor *redactor, struct str hidden)
 {
-    if (!redactor->collects || text_length(hidden) < SHORTEST_ECHO_CHARS) {
+    if (text_length(hidden) < SHORTEST_ECHO_CHARS) {
         return;
     }
     add_secret(redactor, hidden);
     /* An echo may stand inside JSON that a string holds. */
-    struct buf escaped = {.arena = redactor->arena};
+    struct buf escaped = {0};
     json_write_escaped(&escaped, hidden);
     if (escaped.len != hidden.len) {
         add_secret(redactor, buf_str(&escaped));
     }
+    buf_free(&escaped);
 }
 
 void redactor_collect(struct redactor *redactor, const struct json *hidden)
@@ -66,10 +68,9 @@ void redactor_collect(struct redactor *redactor, const struct json *hidden)
 }
 
 /* Marks first and replaces afterwards, so that overlapping secrets leave nothing of either. */
-static struct str hide_echoes(struct redactor *redactor, struct str text)
+static struct str hide_echoes(struct redactor *redactor, struct str text, size_t count)
 {
     const struct str *secrets = (const struct str *)redactor->secrets.ptr;
-    size_t count = redactor->secrets.len / sizeof *secrets;
     if (text.len < SHORTEST_ECHO_CHARS) {
         return text;
     }
@@ -102,28 +103,80 @@ static struct str hide_echoes(struct redactor *redactor, struct str text)
     return buf_str(&out);
 }
 
-typedef struct str text_filter(struct redactor *redactor, struct str text);
+/* `is_aim` marks a text that says what the call was aimed at. */
+typedef struct str text_filter(struct redactor *redactor, struct str text, bool is_aim);
 
-/* A copy with secret members hidden, and every key and scalar filtered. */
-static struct json *rewrite(struct redactor *redactor, const struct json *value,
-                            text_filter *filter)
+static struct str filter_embedded(struct redactor *redactor, struct str text, bool is_aim)
 {
-    if (value->type == JSON_STRING || value->type == JSON_NUMBER) {
-        struct str text = filter(redactor, value->text);
-        return text.ptr == value->text.ptr ? json_share(redactor->arena, value)
-                                           : json_string(redactor->arena, text);
-    }
-    struct json *copy = json_new(redactor->arena, value->type);
+    (void)is_aim;
+    return redact_embedded(redactor, text);
+}
+
+/* A caller must not be able to hide its aim by calling that a secret in the text that it sends. */
+static struct str filter_arguments(struct redactor *redactor, struct str text, bool is_aim)
+{
+    size_t all = BUF_COUNT(&redactor->secrets, struct str);
+    return hide_echoes(redactor, text, is_aim ? redactor->member_secrets : all);
+}
+
+static struct str filter_result(struct redactor *redactor, struct str text, bool is_aim)
+{
+    (void)is_aim;
+    return filter_arguments(redactor, text, false);
+}
+
+static bool is_secret_member(const struct redactor *redactor, const struct json *parent,
+                             const struct json *member)
+{
+    return parent->type == JSON_OBJECT && redactor_is_secret_key(redactor, member->key);
+}
+
+static void collect_members(struct redactor *redactor, const struct json *value)
+{
     JSON_EACH (child, value) {
-        bool is_secret = value->type == JSON_OBJECT && redactor_is_secret_key(redactor, child->key);
-        if (is_secret) {
+        if (is_secret_member(redactor, value, child)) {
             redactor_collect(redactor, child);
+        } else {
+            collect_members(redactor, child);
         }
-        struct json *rewritten = is_secret ? json_string(redactor->arena, STR(REDACTED))
-                                           : rewrite(redactor, child, filter);
-        json_push(copy, rewritten)->key = filter(redactor, child->key);
+    }
+}
+
+static struct json *copy_up_to(struct arena *arena, const struct json *parent,
+                               const struct json *end)
+{
+    struct json *copy = json_new(arena, parent->type);
+    for (const struct json *child = parent->first; child != end; child = child->next) {
+        json_push(copy, json_share(arena, child));
     }
     return copy;
+}
+
+/* Hides secret members and filters every key and scalar. It copies only what that changes. */
+static const struct json *rewrite(struct redactor *redactor, const struct json *value,
+                                  text_filter *filter)
+{
+    struct arena *arena = redactor->arena;
+    if (value->type == JSON_STRING || value->type == JSON_NUMBER) {
+        bool is_aim =
+            str_has_word(STR("path share to under"), value->key) || str_ends(value->key, "_id");
+        struct str text = filter(redactor, value->text, is_aim);
+        return text.ptr == value->text.ptr ? value : json_string(arena, text);
+    }
+    struct json *copy = NULL;
+    JSON_EACH (child, value) {
+        const struct json *rewritten = is_secret_member(redactor, value, child)
+                                           ? json_string(arena, STR(REDACTED))
+                                           : rewrite(redactor, child, filter);
+        struct str key = filter(redactor, child->key, true);
+        if (!copy && (rewritten != child || key.ptr != child->key.ptr)) {
+            copy = copy_up_to(arena, value, child);
+        }
+        if (copy) {
+            json_push(copy, json_share(arena, rewritten))->key = key;
+        }
+    }
+    return copy ? copy : value;
 }
 
 struct redacted redact(struct arena *arena, struct str secret_fields, const struct json *arguments,
@@ -134,12 +187,14 @@ struct redacted redact(struct arena *arena, struct str secret_fields, const stru
                                 .collects = true,
                                 .secrets.arena = arena,
                                 .search_budget = SEARCH_BUDGET};
-    arguments = rewrite(&redactor, arguments, redact_embedded);
+    collect_members(&redactor, arguments);
+    redactor.member_secrets = BUF_COUNT(&redactor.secrets, struct str);
+    arguments = rewrite(&redactor, arguments, filter_embedded);
     redactor.collects = false;
-    result = rewrite(&redactor, result, redact_embedded);
+    result = rewrite(&redactor, result, filter_embedded);
     if (redactor.secrets.len) {
-        arguments = rewrite(&redactor, arguments, hide_echoes);
-        result = rewrite(&redactor, result, hide_echoes);
+        arguments = rewrite(&redactor, arguments, filter_arguments);
+        result = rewrite(&redactor, result, filter_result);
     }
     return (struct redacted){arguments, result, redactor.secrets.len > 0};
 }

@@ -119,12 +119,14 @@ static void drop(struct scan *scan, size_t start, size_t end)
 static void collect(struct redactor *redactor, struct str value)
 {
     const char *error;
-    const struct json *parsed = json_parse(redactor->arena, value, &error);
+    struct arena *scratch = arena_new();
+    const struct json *parsed = json_parse(scratch, value, &error);
     if (parsed) {
         redactor_collect(redactor, parsed);
     } else {
         redactor_collect_text(redactor, str_skip(value, str_starts(value, "\"")));
     }
+    arena_free(scratch);
 }
 
 /* Returns where the scan goes on, or 0 if no secret's value follows this quote. */

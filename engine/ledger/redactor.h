@@ -7,7 +7,8 @@ struct redactor {
     struct arena *arena;
     struct str secret_fields;
     bool collects;
-    struct buf secrets; /* of struct str */
+    struct buf secrets; /* of struct str; first those of members, then those found in strings */
+    size_t member_secrets;
     size_t search_budget;
 };
 

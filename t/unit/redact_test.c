@@ -60,6 +60,24 @@ TEST(hides_echoes_of_long_secrets_only)
                "{\"a\":\"[redacted]\",\"token\":\"[redacted]\"}");
 }
 
+TEST(a_secret_in_a_text_cannot_hide_the_aim)
+{
+    assert_str(arguments_of("{\"body\":\"\\\"token\\\":[\\\"the/target\\\",\\\"workspace\\\"]\","
+                            "\"path\":\"the/target\",\"workspace_id\":\"workspace\","
+                            "\"summary\":\"the/target\"}"),
+               "{\"body\":\"\\\"token\\\":\\\"[redacted]\\\"\",\"path\":\"the/target\","
+               "\"workspace_id\":\"workspace\",\"summary\":\"[redacted]\"}");
+    assert_str(arguments_of("{\"path\":\"abcdefgh\",\"token\":\"abcdefgh\"}"),
+               "{\"path\":\"[redacted]\",\"token\":\"[redacted]\"}");
+}
+
+TEST(what_has_no_secret_is_not_copied)
+{
+    const struct json *value = parse("{\"a\":[1,\"b\",{\"c\":null}]}");
+    assert_ptr_equal(redact(arena, STR_NONE, value, value).arguments, value);
+    assert_ptr_equal(redact(arena, STR_NONE, parse("{\"token\":12345678}"), value).result, value);
+}
+
 /* Wraps a secret member in random containers and layers of JSON text. */
 static struct json *bury(const char *secret)
 {
@@ -139,6 +157,7 @@ TEST(any_value_is_cut_to_valid_json_and_only_if_it_must_be)
 }
 
 RUN(CASE(hides_secret_keys_in_any_spelling), CASE(hides_members_of_json_in_text),
-    CASE(hides_echoes_of_long_secrets_only), CASE(no_buried_secret_survives),
+    CASE(hides_echoes_of_long_secrets_only), CASE(a_secret_in_a_text_cannot_hide_the_aim),
+    CASE(what_has_no_secret_is_not_copied), CASE(no_buried_secret_survives),
     CASE(cuts_the_longest_values_first_and_counts_the_rest), CASE(counts_the_items_that_it_drops),
     CASE(any_value_is_cut_to_valid_json_and_only_if_it_must_be))
