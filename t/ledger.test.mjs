@@ -186,6 +186,13 @@ test('padding cannot hide what a call was aimed at', async () => {
     assert.match(recorded[2].result, /characters dropped]$/);
 });
 
+test('arguments that come as padded JSON text are recorded as they were understood', async () => {
+    const { token, rows, workspace } = await newTenant();
+    const args = { workspace_id: workspace.slug, path: 'home' };
+    await stack.call(token, 'get_page', ' '.repeat(9000) + JSON.stringify(args));
+    assert.deepEqual((await rows())[0].arguments, args);
+});
+
 test('a repeated read follows every change, made on any node, and so does its row', async () => {
     const { call, rows, token, workspace } = await newTenant();
     const other = await stack.addNode();

@@ -200,13 +200,23 @@ static void judge(struct access_query *query, enum db_failure failure)
     }
 }
 
+/* Recorded as one string, arguments that came as JSON text could be padded out of the record. */
+static const struct json *arguments_of(struct arena *arena, const struct json *sent)
+{
+    if (!sent || sent->type == JSON_NULL) {
+        return json_new(arena, JSON_OBJECT);
+    }
+    const char *error;
+    const struct json *inner =
+        sent->type == JSON_STRING ? json_parse(arena, sent->text, &error) : NULL;
+    return json_is(inner, JSON_OBJECT) ? inner : sent;
+}
+
 void invoke(struct invocation *inv)
 {
     inv->started_at_us = clock_us(CLOCK_REALTIME);
     inv->started_monotonic_us = clock_us(CLOCK_MONOTONIC);
-    if (!inv->arguments || inv->arguments->type == JSON_NULL) {
-        inv->arguments = json_new(inv->arena, JSON_OBJECT);
-    }
+    inv->arguments = arguments_of(inv->arena, inv->arguments);
     const struct wire_endpoint *endpoint = inv->caller.endpoint;
     const struct tool *tool = registry_find(inv->tool_name);
     inv->call = (struct call){.arena = inv->arena,
