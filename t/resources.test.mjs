@@ -152,6 +152,18 @@ test('many long reads at once all come back whole, and a batch is bounded', asyn
     assert.match(json[19].error.message, /limit of 4 MiB/);
 });
 
+test('answers too large for the link get 503 alone, and the link stays up', async () => {
+    const tenant = await stack.addTenant();
+    const { slug } = tenant.workspace;
+    await stack.addPages(slug, { 'huge.md': '\x01'.repeat(4 << 20) });
+    const read = (id) =>
+        stack.rpc(tenant.token, 'resources/read', { uri: `page://${slug}/huge` }, { id });
+    assert.equal((await read('x'.repeat((8 << 20) - 1000))).status, 503);
+    assert.equal((await read(1)).status, 200);
+    assert.doesNotMatch(stack.engine.log(), /dropping the link/);
+    assert.doesNotMatch(stack.nginx.log(), /\[error\].*the engine at/);
+});
+
 test('what the endpoint or the token denies to the tools, it denies to resources', async () => {
     const cases = [
         [(await at('/no-pages')).token, '/no-pages', /not found/],

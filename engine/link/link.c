@@ -12,6 +12,8 @@
 /* A buffer that one large frame stretched past this is given back. */
 #define KEPT_BUFFER ((size_t)1 << 20)
 #define MAX_UNSENT (2 * WIRE_MAX_FRAME)
+/* A body of this size is always taken, and it is ample for the rest of a frame. */
+#define SMALL_BODY ((size_t)1 << 20)
 #define LAST_WRITE_MS 1000
 
 struct link_list open_links;
@@ -100,6 +102,12 @@ void link_send(struct link *link, const struct wire_frame *frame)
     link->output.len += size;
     link->references += !link->flush.is_posted;
     turn_post(&link->flush);
+}
+
+bool link_has_room(const struct link_request *request, size_t body_len)
+{
+    size_t unsent = request->link->output.len - request->link->output_sent;
+    return body_len <= SMALL_BODY || unsent + body_len + SMALL_BODY <= WIRE_MAX_FRAME;
 }
 
 void link_answer_lookup(struct link *link, uint64_t id, const struct wire_principal *principal)

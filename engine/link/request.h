@@ -50,6 +50,8 @@ void response_unavailable(struct link_request *request);
 
 /* Counts that many further calls against the caller's rate limit. */
 void link_charge(struct link_request *request, uint32_t calls);
+/* False if a body this large would overfill a frame or the link, which other calls share. */
+bool link_has_room(const struct link_request *request, size_t body_len);
 /* Sends request->response. Unless response.more is set, that frees the request. */
 void link_respond(struct link_request *request);
 /* Continues a response that had `more`. The last piece frees the request. */

@@ -88,7 +88,7 @@ void answer_send(struct exchange *exchange)
     enum gate_verdict admission = gate_admit(&exchange->caller);
     if (request->response.more) {
         stream_event(request, buf_str(&exchange->body), false);
-    } else if (exchange->status == 503) {
+    } else if (exchange->status == 503 || !link_has_room(request, exchange->body.len)) {
         response_unavailable(request);
         link_respond(request);
     } else if (admission != GATE_ALLOWED) {

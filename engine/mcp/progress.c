@@ -4,6 +4,8 @@
 #include <uv.h>
 
 #define INTERVAL_MS 1000
+/* Each notification repeats the token. */
+#define MAX_TOKEN_BYTES 1024
 
 static uv_timer_t timer;
 static TAILQ_HEAD(, exchange) watched = TAILQ_HEAD_INITIALIZER(watched);
@@ -38,7 +40,8 @@ void progress_watch(struct exchange *exchange)
 {
     const struct json *token = json_get(exchange->message.meta, "progressToken");
     if (exchange->takes_stream && !exchange->is_batch &&
-        (json_is(token, JSON_STRING) || json_is(token, JSON_NUMBER))) {
+        (json_is(token, JSON_STRING) || json_is(token, JSON_NUMBER)) &&
+        token->text.len <= MAX_TOKEN_BYTES) {
         exchange->progress_token = json_spelling(token);
         exchange->started_ms = clock_monotonic_ms();
         TAILQ_INSERT_TAIL(&watched, exchange, watched);
