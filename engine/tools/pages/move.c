@@ -54,13 +54,13 @@ static struct at_risk *take_rows(struct mover *m, struct str holder, size_t *cou
 {
     struct buf links = {.arena = m->db->arena};
     struct db_rows rows = m->at_risk;
-    for (; m->row < rows.count && str_eq(db_get_text(rows, m->row, HOLDER), holder); m->row++) {
+    do {
         struct at_risk link = {
             {db_get_text(rows, m->row, ADDRESS), db_get_text(rows, m->row, ADDRESS + 1),
              db_get_text(rows, m->row, ADDRESS + 2), db_get_text(rows, m->row, ADDRESS + 3)},
             link_end_of(rows, m->row, END)};
         buf_add(&links, (struct str){(const char *)&link, sizeof link});
-    }
+    } while (++m->row < rows.count && str_eq(db_get_text(rows, m->row, HOLDER), holder));
     *count = links.len / sizeof(struct at_risk);
     qsort(links.ptr, *count, sizeof(struct at_risk), compare_addresses);
     return (struct at_risk *)links.ptr;
@@ -131,13 +131,12 @@ static enum move_outcome mend_batch(struct mover *m)
 {
     struct batch *batch = ARENA_NEW(m->db->arena, struct batch);
     batch->mends.arena = m->db->arena;
-    struct mend *mends;
-    buf_reserve(&batch->mends, sizeof *mends);
+    buf_reserve(&batch->mends, sizeof(struct mend));
     while (m->row < m->at_risk.count && batch->count < PAGE_BATCH_COUNT &&
            batch->bytes < PAGE_BATCH_BYTES) {
         add_page(m, batch);
     }
-    mends = (struct mend *)batch->mends.ptr;
+    struct mend *mends = (struct mend *)batch->mends.ptr;
     mends_settle(m->db, m->move->author->workspace, mends, batch->mends.len / sizeof *mends);
     for (size_t i = 0; i < batch->count; mends += batch->mend_counts[i++]) {
         enum move_outcome outcome = rewrite(m, &batch->changes[i], mends, batch->mend_counts[i]);
