@@ -6,7 +6,9 @@
 #include <ctype.h>
 
 #define MAX_SLUG 63
-#define CACHE_SLOTS 32768
+#define CACHE_SETS 40960
+#define CACHE_WAYS 4
+#define SLUG_SLOTS 16384
 
 EMBED(access_find_sql, "engine/gate/access_find.sql");
 EMBED(access_public_sql, "engine/gate/access_public.sql");
@@ -22,35 +24,51 @@ enum column {
 /* Only a yes is cached, so a new right needs no announcement. */
 struct cached {
     uint64_t epoch;
-    uint64_t counter;
+    uint64_t counter : 56;
+    uint64_t role : 8;
     struct uuid grant;
     struct uuid workspace;
-    uint8_t role;
-    uint8_t slug_len;
-    char slug[MAX_SLUG];
 };
 
-static struct cached cache[CACHE_SLOTS];
+/* Apart, because many grants reach one workspace. */
+struct cached_slug {
+    struct uuid workspace;
+    uint8_t len;
+    char text[MAX_SLUG];
+};
+
+static struct cached cache[CACHE_SETS][CACHE_WAYS];
+static struct cached_slug slugs[SLUG_SLOTS];
 static struct db_batch *finds;
 static struct db_batch *public_finds;
 
-static size_t slot_for(struct uuid grant, struct str name)
+/* Ids are random, so their bytes serve as a hash. */
+static size_t hash_of(struct uuid id, struct str name)
 {
     uint64_t hash;
-    memcpy(&hash, grant.bytes, sizeof hash);
+    memcpy(&hash, id.bytes, sizeof hash);
     for (size_t i = 0; i < name.len; i++) {
         hash = hash * 31 + (uint8_t)name.ptr[i];
     }
-    return hash % CACHE_SLOTS;
+    return hash;
 }
 
-static bool answer_from_cache(struct access_query *query, struct uuid id, struct str slug)
+static struct cached_slug *slug_slot(struct uuid workspace)
 {
-    const struct cached *entry = &cache[query->slot];
+    return &slugs[hash_of(workspace, STR_NONE) % SLUG_SLOTS];
+}
+
+static bool answer_from(const struct cached *entry, struct access_query *query, struct uuid id,
+                        struct str slug)
+{
     const struct revoked *revoked = lease_revocations();
-    struct str cached_slug = {entry->slug, entry->slug_len};
+    const struct cached_slug *named = slug_slot(entry->workspace);
     if (!uuid_eq(entry->grant, query->authority->grant) ||
-        !(slug.ptr ? str_eq(slug, cached_slug) : uuid_eq(id, entry->workspace)) ||
+        !uuid_eq(named->workspace, entry->workspace)) {
+        return false;
+    }
+    struct str cached_slug = {named->text, named->len};
+    if (!(slug.ptr ? str_eq(slug, cached_slug) : uuid_eq(id, entry->workspace)) ||
         !revoked_spares_authority(revoked, entry->epoch, entry->counter, query->authority) ||
         !revoked_spares(revoked, entry->epoch, entry->counter, entry->workspace) ||
         !lease_is_held()) {
@@ -63,6 +81,28 @@ static bool answer_from_cache(struct access_query *query, struct uuid id, struct
     return true;
 }
 
+static void remember(const struct access_query *query)
+{
+    const struct workspace *workspace = &query->access.workspace;
+    struct cached_slug *named = slug_slot(workspace->id);
+    named->workspace = workspace->id;
+    named->len = (uint8_t)workspace->slug.len;
+    memcpy(named->text, workspace->slug.ptr, workspace->slug.len);
+
+    /* It goes first, and displaces its old self, an empty way, or else the oldest. */
+    struct cached *entry = cache[query->set];
+    while (entry < &cache[query->set][CACHE_WAYS - 1] && entry->epoch == query->epoch &&
+           !(uuid_eq(entry->grant, query->authority->grant) &&
+             uuid_eq(entry->workspace, workspace->id))) {
+        entry++;
+    }
+    struct cached fresh = {query->epoch, query->counter, workspace->role, query->authority->grant,
+                           workspace->id};
+    memmove(cache[query->set] + 1, cache[query->set],
+            (size_t)(entry - cache[query->set]) * sizeof *entry);
+    cache[query->set][0] = fresh;
+}
+
 static void on_found(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
 {
     struct access_query *query = CONTAINER_OF(item, struct access_query, item);
@@ -72,14 +112,7 @@ static void on_found(struct db_batch_item *item, enum db_failure failure, struct
     query->access = (struct access){workspace, db_get_bool(rows, 0, CONSENTED)};
     query->counter = (uint64_t)db_get_int(rows, 0, COUNTER);
     if (query->access.is_consented && workspace.slug.len <= MAX_SLUG) {
-        struct cached *entry = &cache[query->slot];
-        *entry = (struct cached){.epoch = query->epoch,
-                                 .counter = query->counter,
-                                 .grant = query->authority->grant,
-                                 .workspace = workspace.id,
-                                 .role = (uint8_t)workspace.role,
-                                 .slug_len = (uint8_t)workspace.slug.len};
-        memcpy(entry->slug, workspace.slug.ptr, workspace.slug.len);
+        remember(query);
     }
     query->done(query, failure);
 }
@@ -105,10 +138,12 @@ void access_resolve(struct access_query *query)
         id = UUID_NIL;
         slug = lower_case(query->arena, query->name);
     }
-    query->slot = slot_for(query->authority->grant, query->name);
-    if (answer_from_cache(query, id, slug)) {
-        query->done(query, DB_OK);
-        return;
+    query->set = hash_of(query->authority->grant, query->name) % CACHE_SETS;
+    for (size_t way = 0; way < CACHE_WAYS; way++) {
+        if (answer_from(&cache[query->set][way], query, id, slug)) {
+            query->done(query, DB_OK);
+            return;
+        }
     }
     query->epoch = lease_revocations()->epoch;
     query->values[0] = db_uuid(query->authority->user);

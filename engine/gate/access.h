@@ -23,7 +23,7 @@ struct access_query {
 
     struct db_batch_item item;
     struct db_value values[4];
-    size_t slot;
+    size_t set;
 };
 
 void access_start(struct db_pipeline *reads);
