@@ -9,6 +9,7 @@
 #include "link/held.h"
 #include "mcp/changes.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -19,6 +20,7 @@
 #define MAX_WATCHES_PER_GRANT 10000
 #define MAX_OPEN_RENEWALS 256
 #define GRANT_BUCKETS 1024
+#define CROWD 1000
 
 struct watch {
     struct watcher watcher;
@@ -259,10 +261,24 @@ static void tend_all(void)
     }
 }
 
+/* A crowd that has come or gone leaves freed memory between the streams, where malloc keeps it. */
+static void trim_after_crowd(void)
+{
+    static size_t count_at_trim;
+    static size_t count_at_tick;
+    if (stream_count == count_at_tick &&
+        (stream_count >= count_at_trim + CROWD || stream_count + CROWD <= count_at_trim)) {
+        count_at_trim = stream_count;
+        malloc_trim(0);
+    }
+    count_at_tick = stream_count;
+}
+
 static void on_timer(uv_timer_t *handle)
 {
     (void)handle;
     tend_all();
+    trim_after_crowd();
 }
 
 const char *subscription_limit(const struct outlook *outlook)

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { sleep } from '../lib/harness.mjs';
 import { listen } from '../lib/listen.mjs';
 import { pathOf } from './corpus.mjs';
 
@@ -30,6 +31,7 @@ async function measure({ stack, user, workspace, put }) {
         const open = (_, index) => listen(node, token, filter(streams.length + index));
         streams.push(...(await Promise.all(Array.from({ length: AT_ONCE }, open))));
     }
+    await sleep(1000);
     const nginx = megabytes([node.nginx.pid, ...node.nginx.workerPids()]);
     const engine = megabytes([node.engine.pid]);
 
