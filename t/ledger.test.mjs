@@ -217,3 +217,10 @@ test('a repeated read follows every change, made on any node, and so does its ro
         texts,
     );
 });
+
+test('an argument that is padded JSON text is recorded as the tool got it', async () => {
+    const { call, rows } = await newTenant();
+    const files = `[${' '.repeat(20000)}{"path": "the/target", "body": "text"}]`;
+    await call('write_docs', { files, message: 'padded' });
+    assert.deepEqual((await rows())[0].arguments.files, [{ path: 'the/target', body: 'text' }]);
+});

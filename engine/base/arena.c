@@ -4,6 +4,7 @@
 
 #include <sanitizer/asan_interface.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,10 +27,18 @@ struct cleanup {
 struct arena {
     char *room;
     size_t left;
+    size_t block_bytes;
     struct block *blocks;
     struct cleanup *cleanups;
     alignas(max_align_t) char first[FIRST_BLOCK];
 };
+
+static atomic_size_t total_bytes;
+
+size_t arena_total_bytes(void)
+{
+    return total_bytes;
+}
 
 void *must_realloc(void *memory, size_t size)
 {
@@ -51,6 +60,7 @@ struct arena *arena_new(void)
     struct arena *arena = must_realloc(NULL, sizeof *arena);
     arena->room = arena->first;
     arena->left = FIRST_BLOCK;
+    arena->block_bytes = 0;
     arena->blocks = NULL;
     arena->cleanups = NULL;
     ASAN_POISON_MEMORY_REGION(arena->first, FIRST_BLOCK);
@@ -62,6 +72,7 @@ void arena_free(struct arena *arena)
     for (struct cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next) {
         cleanup->run(cleanup->data);
     }
+    total_bytes -= arena->block_bytes;
     while (arena->blocks) {
         struct block *block = arena->blocks;
         arena->blocks = block->next;
@@ -82,6 +93,8 @@ static char *add_block(struct arena *arena, size_t size)
     struct block *block = must_realloc(NULL, sizeof *block + size);
     block->next = arena->blocks;
     arena->blocks = block;
+    arena->block_bytes += size;
+    total_bytes += size;
     return block->bytes;
 }
 

@@ -10,6 +10,9 @@ struct arena *arena_new(void);
 void arena_free(struct arena *arena);
 void arena_on_free(struct arena *arena, void (*cleanup)(void *), void *data);
 
+/* What all arenas together hold beyond their first blocks. */
+size_t arena_total_bytes(void);
+
 /* Not zeroed. */
 void *arena_alloc(struct arena *arena, size_t size);
 /* Zeroed. */

@@ -21,14 +21,13 @@
 #include "web/web.h"
 
 #include <malloc.h>
+#include <unistd.h>
 #include <uv.h>
 
+#define STOP_DEADLINE_S 60
+
 static const struct job_kind *const job_kinds[] = {
-    &upkeep_job,
-    &search_job,
-    &expiry_job,
-    &scrub_job,
-    NULL,
+    &upkeep_job, &search_job, &expiry_job, &scrub_job, NULL,
 };
 
 static struct db_pipeline *reads;
@@ -137,11 +136,13 @@ static void on_signal(uv_signal_t *handle, int number)
     (void)number;
     if (link_is_listening()) {
         log_info("stopping");
+        /* Being killed loses nothing that was answered, so it is better than never stopping. */
+        alarm(STOP_DEADLINE_S);
         link_stop_listening();
     }
 }
 
-static void run_until_drained(uv_loop_t *loop)
+static void run_until_drained(uv_loop_t *loop, const struct config *config)
 {
     static const int numbers[] = {SIGTERM, SIGINT};
     static uv_signal_t signals[COUNT_OF(numbers)];
@@ -150,6 +151,7 @@ static void run_until_drained(uv_loop_t *loop)
         uv_signal_start(&signals[i], on_signal, numbers[i]);
         uv_unref((uv_handle_t *)&signals[i]);
     }
+    log_info("listening on %s", config->socket);
     while (link_is_listening() || link_open_requests()) {
         uv_run(loop, UV_RUN_ONCE);
     }
@@ -175,8 +177,7 @@ int serve(const struct config *config)
                                                 .on_access = role_look_up,
                                                 .on_request = on_request});
         if (ok) {
-            log_info("listening on %s", config->socket);
-            run_until_drained(loop);
+            run_until_drained(loop, config);
         }
         stop_parts();
         uv_run(loop, UV_RUN_DEFAULT);

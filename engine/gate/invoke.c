@@ -9,12 +9,15 @@
 static struct db_pool *read_pool;
 static struct db_pool *write_pool;
 
-/* What the tool declares comes first, so that padding cannot push it out of the record. */
-static const struct json *declared_first(const struct invocation *inv)
+/* As the tool gets them; or else as sent, with the declared ones first, ahead of any padding. */
+static const struct json *recorded_arguments(const struct invocation *inv)
 {
+    if (inv->call.arguments) {
+        return inv->call.arguments;
+    }
     const struct json *declared =
         json_get(inv->call.tool ? inv->call.tool->usual.schema : NULL, "properties");
-    if (!inv->argument_problem || !json_is(inv->arguments, JSON_OBJECT)) {
+    if (!json_is(inv->arguments, JSON_OBJECT)) {
         return inv->arguments;
     }
     struct json *sorted = json_new(inv->arena, JSON_OBJECT);
@@ -42,7 +45,7 @@ static struct ledger_row *row_of(const struct invocation *inv)
         .initiator = inv->caller.initiator,
         .outcome = call->refusal ? call->refusal : "ok",
         .secret_fields = call->tool ? call->tool->secret_fields : STR_NONE,
-        .arguments = declared_first(inv),
+        .arguments = recorded_arguments(inv),
         .result = call->json ? call->json : json_string(inv->arena, call->text),
         .receipt = inv->memo.receipt,
     };

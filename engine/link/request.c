@@ -4,10 +4,9 @@
 
 /* Past either, the engine is overloaded and says so at once. */
 #define MAX_OPEN_REQUESTS 16384
-#define MAX_OPEN_BYTES ((size_t)64 << 20)
+#define MAX_WORKING_BYTES ((size_t)256 << 20)
 
 static size_t open_requests;
-static size_t open_bytes;
 
 /* Where the resource or the workspace depends on the request, it gets an endpoint of its own. */
 static const struct link_endpoint *endpoint_for(struct arena *arena,
@@ -42,13 +41,12 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
                                      .endpoint = endpoint_for(arena, endpoint, &decoded.request),
                                      .http = decoded.request,
                                      .link = link,
-                                     .id = decoded.id,
-                                     .size = size};
+                                     .id = decoded.id};
     LIST_INSERT_HEAD(&link->requests[request->id % LINK_BUCKETS], request, bucket);
     link->references++;
     open_requests++;
-    open_bytes += size;
-    if (open_requests > MAX_OPEN_REQUESTS || open_bytes > MAX_OPEN_BYTES || !link_is_listening()) {
+    if (open_requests > MAX_OPEN_REQUESTS || arena_total_bytes() > MAX_WORKING_BYTES ||
+        !link_is_listening()) {
         response_unavailable(request);
         link_respond(request);
     } else {
@@ -61,7 +59,6 @@ void request_end(struct link_request *request)
     struct link *link = request->link;
     LIST_REMOVE(request, bucket);
     open_requests--;
-    open_bytes -= request->size;
     arena_free(request->arena);
     link_release(link);
 }

@@ -28,7 +28,6 @@ struct link_request {
 
     struct link *link;
     uint64_t id;
-    size_t size;
     LIST_ENTRY(link_request) bucket;
     struct {
         size_t untaken; /* pieces that nginx has yet to pass on */

@@ -9,10 +9,21 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define RETRY_MS 1000
+
 struct link_handlers link_handlers;
 
 static uv_poll_t listener;
+static uv_timer_t retry;
 static int listener_fd = -1;
+
+static void on_connection(uv_poll_t *poll, int status, int events);
+
+static void on_retry(uv_timer_t *timer)
+{
+    (void)timer;
+    uv_poll_start(&listener, UV_READABLE, on_connection);
+}
 
 static void on_connection(uv_poll_t *poll, int status, int events)
 {
@@ -21,6 +32,12 @@ static void on_connection(uv_poll_t *poll, int status, int events)
     int fd;
     while ((fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
         link_open(poll->loop, fd);
+    }
+    /* The connection stays queued, so the loop would otherwise spin until a descriptor is free. */
+    if (errno == EMFILE || errno == ENFILE) {
+        log_error("cannot accept an nginx worker: %s", strerror(errno));
+        uv_poll_stop(poll);
+        uv_timer_start(&retry, on_retry, RETRY_MS, 0);
     }
 }
 
@@ -73,6 +90,7 @@ bool link_listen(struct uv_loop_s *loop, const struct config *config, struct lin
     }
     link_handlers = handlers;
     listener_fd = fd;
+    uv_timer_init(loop, &retry);
     uv_poll_init(loop, &listener, fd);
     uv_poll_start(&listener, UV_READABLE, on_connection);
     return true;
@@ -80,6 +98,7 @@ bool link_listen(struct uv_loop_s *loop, const struct config *config, struct lin
 
 void link_stop_listening(void)
 {
+    uv_close((uv_handle_t *)&retry, NULL);
     uv_close((uv_handle_t *)&listener, NULL);
     close(listener_fd);
     listener_fd = -1;
