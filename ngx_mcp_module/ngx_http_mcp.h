@@ -153,6 +153,17 @@ typedef struct {
     unsigned passed:1;      /* "mcp_auth" */
 } ngx_http_mcp_ctx_t;
 
+typedef ngx_int_t (*ngx_http_mcp_judge_pt)(ngx_http_mcp_ctx_t    *ctx,
+                                           struct wire_principal *answer);
+
+typedef struct {
+    u_char                 digest[WIRE_DIGEST_SIZE]; /* its key in the cache */
+    struct wire_frame     *frame;
+    ngx_http_mcp_judge_pt  judge;
+    ngx_http_mcp_resume_pt resume;
+    ngx_str_t             *token; /* if that is what is asked about */
+} ngx_http_mcp_question_t;
+
 
 extern ngx_module_t ngx_http_mcp_module;
 
@@ -176,6 +187,8 @@ char     *ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd,
 ngx_int_t ngx_http_mcp_merge_location(ngx_conf_t              *cf,
                                       ngx_http_mcp_loc_conf_t *prev,
                                       ngx_http_mcp_loc_conf_t *conf);
+
+/* ngx_http_mcp_server.c */
 ngx_int_t ngx_http_mcp_check_server(ngx_conf_t               *cf,
                                     ngx_http_core_srv_conf_t *cscf);
 
@@ -253,6 +266,9 @@ ngx_int_t ngx_http_mcp_authenticate(ngx_http_mcp_ctx_t    *ctx,
                                     ngx_http_mcp_resume_pt resume);
 ngx_int_t ngx_http_mcp_find_role(ngx_http_mcp_ctx_t    *ctx,
                                  ngx_http_mcp_resume_pt resume);
+
+/* ngx_http_mcp_lookup.c */
+ngx_int_t ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q);
 
 /* ngx_http_mcp_forward.c */
 struct str ngx_http_mcp_address(ngx_http_request_t *r);
