@@ -254,6 +254,8 @@ char           *ngx_http_mcp_set_rate_limit(ngx_conf_t *cf, ngx_command_t *cmd,
                                             void *conf);
 ngx_shm_zone_t *ngx_http_mcp_limit_create(ngx_conf_t *cf);
 ngx_int_t ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer);
+ngx_int_t ngx_http_mcp_limit_check(ngx_http_request_t  *r,
+                                   ngx_http_mcp_payer_e payer);
 void      ngx_http_mcp_limit_charge(ngx_http_mcp_ctx_t *ctx, ngx_uint_t calls);
 
 /* ngx_http_mcp_cors.c */

@@ -70,7 +70,7 @@ ngx_http_mcp_limit_find_locked(ngx_http_mcp_meter_t *set, uint64_t key)
 /* Returns how long the caller must wait, or 0. A debt is never refused. */
 static uint64_t
 ngx_http_mcp_limit_spend(ngx_http_request_t *r, ngx_http_mcp_payer_e payer,
-                         ngx_uint_t debt)
+                         ngx_uint_t calls, ngx_flag_t debt)
 {
     uint64_t                  key, now, owed, room, interval, who[2] = { 0 };
     struct str                address;
@@ -124,7 +124,7 @@ ngx_http_mcp_limit_spend(ngx_http_request_t *r, ngx_http_mcp_payer_e payer,
     owed = (meter->whole_at > now) ? meter->whole_at - now : 0;
 
     if (debt || owed <= room) {
-        meter->whole_at = now + owed + interval * ngx_max(debt, 1);
+        meter->whole_at = now + owed + interval * calls;
     }
 
     ngx_shmtx_unlock(&shpool->mutex);
@@ -133,14 +133,10 @@ ngx_http_mcp_limit_spend(ngx_http_request_t *r, ngx_http_mcp_payer_e payer,
 }
 
 
-/* Counts the request. Past the limit it sets Retry-After, and returns 429. */
-ngx_int_t
-ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
+static ngx_int_t
+ngx_http_mcp_limit_answer(ngx_http_request_t *r, uint64_t wait)
 {
-    uint64_t  wait;
     ngx_str_t seconds;
-
-    wait = ngx_http_mcp_limit_spend(r, payer, 0);
 
     if (wait == 0) {
         return NGX_OK;
@@ -160,13 +156,31 @@ ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
 }
 
 
+/* Counts the request. Past the limit it sets Retry-After, and returns 429. */
+ngx_int_t
+ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
+{
+    return ngx_http_mcp_limit_answer(r,
+                                     ngx_http_mcp_limit_spend(r, payer, 1, 0));
+}
+
+
+/* The same, but counts nothing. */
+ngx_int_t
+ngx_http_mcp_limit_check(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
+{
+    return ngx_http_mcp_limit_answer(r,
+                                     ngx_http_mcp_limit_spend(r, payer, 0, 0));
+}
+
+
 /* Counts the further calls of a batch that has been let in. */
 void
 ngx_http_mcp_limit_charge(ngx_http_mcp_ctx_t *ctx, ngx_uint_t calls)
 {
     (void) ngx_http_mcp_limit_spend(
         ctx->request,
-        ctx->token.len ? NGX_HTTP_MCP_GRANT : NGX_HTTP_MCP_ANONYMOUS, calls);
+        ctx->token.len ? NGX_HTTP_MCP_GRANT : NGX_HTTP_MCP_ANONYMOUS, calls, 1);
 }
 
 

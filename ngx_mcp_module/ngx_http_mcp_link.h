@@ -68,6 +68,7 @@ typedef struct {
     ngx_flag_t        refuses_documents;
     ngx_rbtree_t      lookups; /* those that a request may join */
     ngx_rbtree_node_t sentinel;
+    ngx_uint_t        open_lookups;
 
     const char *complaint; /* the last one logged, until the link is up */
     time_t      complained;

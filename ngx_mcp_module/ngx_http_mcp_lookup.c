@@ -5,6 +5,10 @@
 
 #define NGX_HTTP_MCP_TOKEN_LEN 96
 
+/* While so many look-ups are open, a source of bad tokens gets no further one.
+ */
+#define NGX_HTTP_MCP_BUSY_LOOKUPS 16
+
 
 typedef struct {
     ngx_str_node_t        sn;
@@ -84,6 +88,7 @@ ngx_http_mcp_lookup_handler(ngx_http_mcp_call_t *call, struct wire_frame *frame)
 
     ngx_http_mcp_link_finish(link, call);
     ngx_http_mcp_lookup_withdraw(lookup);
+    link->open_lookups--;
 
     if (frame && frame->type == WIRE_PRINCIPAL) {
         principal = frame->principal;
@@ -150,6 +155,8 @@ ngx_http_mcp_lookup_send(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q,
         ngx_free(lookup);
         return NULL;
     }
+
+    link->open_lookups++;
 
     if (now < link->lease.until) {
         lookup->sn.node.key = ngx_http_mcp_lookup_key(lookup->digest);
@@ -244,6 +251,16 @@ ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
     }
 
     lookup = ngx_http_mcp_lookup_join(link, q->digest);
+
+    if (lookup == NULL && q->token
+        && link->open_lookups >= NGX_HTTP_MCP_BUSY_LOOKUPS)
+    {
+        rc = ngx_http_mcp_limit_check(ctx->request, NGX_HTTP_MCP_BAD_TOKEN);
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
 
     ngx_http_mcp_set_cache_status(ctx, lookup ? STR("SHARED") : STR("MISS"));
 

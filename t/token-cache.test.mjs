@@ -7,7 +7,8 @@ import { begin, beginRpc, rawRpc } from './lib/raw.mjs';
 const SERVER = `
     add_header X-Cache $mcp_cache_status always;
     add_header X-User $mcp_user always;
-    location = /other { mcp; }`;
+    location = /other { mcp; }
+    location = /scarce { mcp; mcp_rate_limit 1r/m burst=5; }`;
 
 const random = seeded('token cache');
 const unknownToken = () => random.bytes(48).toString('hex');
@@ -121,6 +122,27 @@ test('a flood of unknown tokens evicts only its own kind', async () => {
     }
     assert.equal(await check(first), '401 MISS');
     assert.equal(await check(token), '200 HIT');
+});
+
+test('a source of bad tokens cannot queue look-ups, and good tokens still get in', async () => {
+    const at = { path: '/scarce' };
+    const { token } = await stack.addToken(user, { resource: stack.url + at.path });
+    const [cold] = await cloneToken(token, 1);
+    const [elsewhere] = await cloneToken((await stack.addToken(user)).token, 1);
+    assert.equal(await check(token, at), '200 MISS');
+    await until(async () => (await check(unknownToken(), at)) === '429 MISS', 'the limit');
+
+    const lock = await stack.postgres.connect();
+    await lock.query('BEGIN; LOCK access_tokens');
+    let refused = 0;
+    const flood = random.array(40, () => check(unknownToken(), at).finally(() => refused++));
+    await until(() => refused === 40 - 16, 'refusals that need no database');
+    assert.equal(await check(token, at), '200 HIT');
+    const underItsLimit = await beginRpc(stack, elsewhere, 'server/discover');
+    await lock.end();
+    assert.match(await underItsLimit.answer(), /^HTTP\/1.1 200 /);
+    assert.equal((await Promise.all(flood)).filter((seen) => seen === '429 MISS').length, 16);
+    assert.equal(await check(cold, at), '200 MISS');
 });
 
 test('a full cache evicts the least recently used, and mixes nobody up', async () => {
