@@ -100,8 +100,7 @@ ngx_http_mcp_guard_admitted(ngx_http_request_t *r, ngx_int_t rc)
         return ngx_http_mcp_refuse(r, rc);
     }
 
-    /* the backend must see "/theirs/../mine/" as we did, when it named "mine"
-     */
+    /* the backend must see "/w//mine/" as we did, when it named "mine" */
 
     if (mlcf->workspace->lengths) {
         r->valid_unparsed_uri = 0;
@@ -125,8 +124,7 @@ ngx_http_mcp_guard_admitted(ngx_http_request_t *r, ngx_int_t rc)
 }
 
 
-/* It has no token: it may go where its main request was let in, and no further.
- */
+/* It has no token: it may go only where its main request was let in. */
 static ngx_int_t
 ngx_http_mcp_guard_subrequest(ngx_http_request_t *r, ngx_http_mcp_ctx_t *ctx,
                               ngx_http_mcp_loc_conf_t *mlcf)
@@ -144,6 +142,39 @@ ngx_http_mcp_guard_subrequest(ngx_http_request_t *r, ngx_http_mcp_ctx_t *ctx,
 }
 
 
+/*
+ * nginx routes "/theirs/../mine/" to "/mine/", and a backend may not. Others
+ * read "/mine/..;/theirs/" or "/mine/..\theirs/" as "/theirs/", and nginx does
+ * not.
+ */
+static ngx_int_t
+ngx_http_mcp_guard_check_path(ngx_http_request_t *r)
+{
+    size_t     i, len;
+    u_char    *p;
+    struct str uri = ngx_http_mcp_str(r->unparsed_uri);
+    struct str path = str_cut(&uri, '?');
+
+    p = ngx_pnalloc(r->pool, path.len + 1);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    len = ngx_http_mcp_unescape(p, (u_char *) path.ptr, path.len);
+    p[len] = '/';
+
+    for (i = 0; i + 3 <= len; i++) {
+        if (ngx_strchr("/\\", p[i]) && p[i + 1] == '.' && p[i + 2] == '.'
+            && ngx_strchr("/\\;#", p[i + 3]))
+        {
+            return NGX_HTTP_BAD_REQUEST;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
 /* After an internal redirect, the token is that of the guard before. */
 static ngx_int_t
 ngx_http_mcp_guard_request(ngx_http_request_t *r, ngx_http_mcp_ctx_t *before)
@@ -155,7 +186,9 @@ ngx_http_mcp_guard_request(ngx_http_request_t *r, ngx_http_mcp_ctx_t *before)
     if (before) {
         token = before->token;
 
-    } else if ((rc = ngx_http_mcp_allow_origin(r)) != NGX_OK) {
+    } else if ((rc = ngx_http_mcp_allow_origin(r)) != NGX_OK
+               || (rc = ngx_http_mcp_guard_check_path(r)) != NGX_OK)
+    {
         return ngx_http_mcp_refuse(r, rc);
 
     } else if (ngx_http_mcp_bearer(r, &token) != NGX_OK) {
@@ -175,8 +208,7 @@ ngx_http_mcp_guard_request(ngx_http_request_t *r, ngx_http_mcp_ctx_t *before)
     rc = ngx_http_mcp_admit(ctx, ngx_http_mcp_guard_admitted);
 
     if (rc == NGX_DONE) {
-        /* this phase, unlike the content phase, does not give up its own hold
-         */
+        /* unlike the content phase, this one keeps its own hold */
         r->main->count--;
         r->write_event_handler = ngx_http_request_empty_handler;
         ctx->left_phases = 1;

@@ -11,6 +11,9 @@ static const struct {
     ngx_int_t   code;
     const char *json;
 } ngx_http_mcp_refusals[] = {
+    { NGX_HTTP_BAD_REQUEST,
+      NGX_HTTP_MCP_ERROR("invalid_path",
+                         "The path must have no '..' segment.") },
     { NGX_HTTP_FORBIDDEN, "{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32600,"
                           "\"message\":\"This Origin is not allowed.\"}}" },
     { NGX_HTTP_NOT_FOUND,

@@ -150,7 +150,24 @@ test('a foreign, a missing and an unconsented workspace get one answer', async (
         answers.add((await assertRefused(() => get(`/w/${name}/`, token), 403, 'forbidden')).text);
     }
     assert.equal(answers.size, 1);
-    assert.equal((await get('/w/theirs/../team/a', token)).json.url, '/w/team/a');
+    assert.equal((await get('/w//team/a', token)).json.url, '/w/team/a');
+});
+
+test('a path that a backend could route elsewhere is refused', async () => {
+    for (const path of [
+        '/w/theirs/../team/a',
+        '/w/theirs/../../app/a',
+        '/named/%2e%2E%2fapp/a',
+        '/app/..;/named/',
+        '/app/..\\named/',
+        '/app/a%5c..%5c..%5cnamed/',
+        '/app/a/..',
+    ]) {
+        await assertRefused(() => get(path, token), 400, 'invalid_path');
+    }
+    for (const path of ['/app/v1..v2/..a/b..', '/app/a?back=/../']) {
+        assert.equal((await get(path, token)).json.url, path);
+    }
 });
 
 test('a lowered role, a lost membership and a revocation bite at once', async () => {

@@ -2,14 +2,6 @@
 
 #include <ctype.h>
 
-struct str str_cut(struct str *rest, char separator)
-{
-    const char *found = rest->len ? memchr(rest->ptr, separator, rest->len) : NULL;
-    struct str before = str_head(*rest, found ? (size_t)(found - rest->ptr) : rest->len);
-    *rest = str_skip(*rest, before.len + 1);
-    return before;
-}
-
 struct str str_trim(struct str s)
 {
     while (s.len && isspace((unsigned char)s.ptr[0])) {

@@ -61,7 +61,14 @@ static inline bool str_ends(struct str s, const char *suffix)
 }
 
 /* Returns what precedes the first separator, and leaves what follows it in *rest. */
-struct str str_cut(struct str *rest, char separator);
+static inline struct str str_cut(struct str *rest, char separator)
+{
+    const char *found = rest->len ? memchr(rest->ptr, separator, rest->len) : NULL;
+    struct str before = str_head(*rest, found ? (size_t)(found - rest->ptr) : rest->len);
+    *rest = str_skip(*rest, before.len + 1);
+    return before;
+}
+
 /* Removes ASCII white space from both ends. */
 struct str str_trim(struct str s);
 /* In byte order, as strcmp() answers. */
