@@ -258,6 +258,9 @@ ngx_int_t ngx_http_mcp_limit_check(ngx_http_request_t  *r,
                                    ngx_http_mcp_payer_e payer);
 void      ngx_http_mcp_limit_charge(ngx_http_mcp_ctx_t *ctx, ngx_uint_t calls);
 
+/* ngx_http_mcp_mask.c */
+ngx_int_t ngx_http_mcp_mask_secrets(ngx_http_request_t *r);
+
 /* ngx_http_mcp_cors.c */
 ngx_int_t ngx_http_mcp_allow_origin(ngx_http_request_t *r);
 ngx_int_t ngx_http_mcp_preflight(ngx_http_request_t *r, struct str methods);

@@ -7,7 +7,7 @@ import {
     problemOf,
     textOf,
 } from './lib/console.mjs';
-import { startStack } from './lib/harness.mjs';
+import { startStack, until } from './lib/harness.mjs';
 import { addApp, startFlow } from './lib/oauth.mjs';
 
 const NEW = { new_password: 'a new password', again: 'a new password' };
@@ -76,6 +76,17 @@ describe('passwords, links and the second factor', () => {
         assert.equal((await visitor.submit(page, 'welcome', NEW)).status, 200);
         assert.equal((await visitor.submit(page, 'welcome', NEW)).status, 404);
         await visitor.enter({ email, password: NEW.again });
+    });
+
+    test('the code of a link reaches none of nginx’s logs', async () => {
+        const link = linkOf(await asAdmin.act('people/invite', { email: 'logged@example.com' }));
+        const code = link.split('code=')[1];
+        assert.equal((await stack.http(link)).status, 200);
+        await stack.http('/console/style.css?v=last', { headers: { referer: stack.url + link } });
+        await stack.http(`/mcp?access_token=${code}&kept=yes`);
+        await until(() => /access_token=\*+&kept=yes HTTP/.test(stack.nginx.accessLog()), 'the log');
+        assert.match(stack.nginx.accessLog(), /v=last .*welcome\?code=\*+"/);
+        assert.ok(!(stack.nginx.accessLog() + stack.nginx.log()).includes(code));
     });
 
     test('a key counts only once it is confirmed, in the browser that gave the password', async () => {
