@@ -172,6 +172,26 @@ test('each endpoint has its own settings, and a reload changes them', async () =
     assert.ok(audit.includes('get_page') && !audit.includes('put_page'));
 });
 
+test('a misspelt name in mcp_deny_tools closes that endpoint, and says why', async () => {
+    const { user, token } = await stack.addTenant();
+    await stack.nginx.reload({
+        server: `location = /typo { mcp; mcp_deny_tools search put_pages; }
+            location /api/ { mcp_api; mcp_deny_tools put_pages; }`,
+    });
+    const typo = await stack.addToken(user, { resource: `${stack.url}/typo` });
+    for (const { status, json } of [
+        await stack.rpc(typo.token, 'tools/list', {}, { path: '/typo' }),
+        await stack.http('/api/openapi.json'),
+    ]) {
+        assert.equal(status, 503);
+        assert.match(json.error_description, /mcp_deny_tools names "put_pages"/);
+    }
+    assert.match(stack.engine.log(), /typo is closed: .*"put_pages"/);
+    assert.equal((await stack.rpc(token, 'tools/list')).status, 200);
+    await stack.nginx.reload();
+    await stack.ready();
+});
+
 test('the variables say who called what', async () => {
     const { user, token } = await stack.addTenant({ scope: 'mcp:read' });
     await stack.nginx.reload({

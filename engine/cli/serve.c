@@ -33,8 +33,33 @@ static const struct job_kind *const job_kinds[] = {
 static struct db_pipeline *reads;
 static struct db_pipeline *upkeep;
 
+/* A misspelt denial would leave on offer the very tool that it was meant to remove. */
+static bool refuse_if_closed(struct link_request *request)
+{
+    const struct wire_endpoint *settings = &request->endpoint->settings;
+    struct str unknown = registry_unknown_denial(settings);
+    if (!unknown.len || !wire_is_resource(settings->surface)) {
+        return false;
+    }
+    struct arena *arena = request->arena;
+    struct json *body = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, body, "error", STR("temporarily_unavailable"));
+    json_put_text(arena, body, "error_description",
+                  arena_printf(arena,
+                               "This endpoint is closed until its operator mends nginx.conf: "
+                               "mcp_deny_tools names \"%.*s\", which is no tool.",
+                               STR_FMT(unknown)));
+    response_unavailable(request);
+    request->response.body = json_to_text(arena, body);
+    link_respond(request);
+    return true;
+}
+
 static void on_request(struct link_request *request)
 {
+    if (refuse_if_closed(request)) {
+        return;
+    }
     switch (request->endpoint->settings.surface) {
     case WIRE_SURFACE_MCP:
         mcp_serve(request);

@@ -158,6 +158,17 @@ static bool has_toolset(struct str name)
     return tool != NULL;
 }
 
+struct str registry_unknown_denial(const struct wire_endpoint *endpoint)
+{
+    for (struct str rest = endpoint->deny_tools; rest.len;) {
+        struct str name = str_cut(&rest, ' ');
+        if (!registry_find(name)) {
+            return name;
+        }
+    }
+    return STR_NONE;
+}
+
 void registry_check_endpoint(const struct wire_endpoint *endpoint)
 {
     for (struct str rest = endpoint->toolsets; rest.len;) {
@@ -167,11 +178,9 @@ void registry_check_endpoint(const struct wire_endpoint *endpoint)
                      STR_FMT(endpoint->url), STR_FMT(name));
         }
     }
-    for (struct str rest = endpoint->deny_tools; rest.len;) {
-        struct str name = str_cut(&rest, ' ');
-        if (!registry_find(name)) {
-            log_warn("mcp_deny_tools of %.*s names \"%.*s\", which is no tool",
-                     STR_FMT(endpoint->url), STR_FMT(name));
-        }
+    struct str unknown = registry_unknown_denial(endpoint);
+    if (unknown.len) {
+        log_error("%.*s is closed: its mcp_deny_tools names \"%.*s\", which is no tool",
+                  STR_FMT(endpoint->url), STR_FMT(unknown));
     }
 }

@@ -45,5 +45,7 @@ bool registry_load(struct arena *arena, const struct toolset *const *catalogue,
                    struct db_pipeline *reads);
 const struct tool *registry_first(void);
 const struct tool *registry_find(struct str name);
+/* The first name in mcp_deny_tools that is no tool. Absent if there is none. */
+struct str registry_unknown_denial(const struct wire_endpoint *endpoint);
 /* A misspelt name in nginx.conf would otherwise pass unseen. */
 void registry_check_endpoint(const struct wire_endpoint *endpoint);
