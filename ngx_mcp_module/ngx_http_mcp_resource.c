@@ -189,6 +189,10 @@ ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf,
         .default_resource = ngx_http_mcp_str(mscf->default_resource),
     };
 
+    if (endpoint->is_pinned && conf->workspace->lengths == NULL) {
+        endpoint->workspace = ngx_http_mcp_str(conf->workspace->value);
+    }
+
     return NGX_OK;
 }
 

@@ -84,7 +84,10 @@ describe('passwords, links and the second factor', () => {
         assert.equal((await stack.http(link)).status, 200);
         await stack.http('/console/style.css?v=last', { headers: { referer: stack.url + link } });
         await stack.http(`/mcp?access_token=${code}&kept=yes`);
-        await until(() => /access_token=\*+&kept=yes HTTP/.test(stack.nginx.accessLog()), 'the log');
+        await until(
+            () => /access_token=\*+&kept=yes HTTP/.test(stack.nginx.accessLog()),
+            'the log',
+        );
         assert.match(stack.nginx.accessLog(), /v=last .*welcome\?code=\*+"/);
         assert.ok(!(stack.nginx.accessLog() + stack.nginx.log()).includes(code));
     });

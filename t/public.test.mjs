@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { after, before, test } from 'node:test';
+import { enterConsole, textOf } from './lib/console.mjs';
 import { LEGACY, rpcRequest, startStack } from './lib/harness.mjs';
 import { addApp, answerOf, startFlow, Visitor } from './lib/oauth.mjs';
 import { metadataOf, rest } from './lib/rest.mjs';
@@ -130,6 +131,29 @@ test('a pinned endpoint has no workspace_id, and reaches no other workspace', as
         ['acme-open'],
     );
     assert.deepEqual((await call('list_workspaces', {})).workspaces, []);
+});
+
+test('the console lists no resource of a foreign workspace, and takes one of a regex', async () => {
+    const member = await enterConsole(stack, owner);
+    const outsider = await enterConsole(stack, await stack.addUser());
+    const listed = async (visitor) =>
+        [...(await visitor.open('tokens')).text.matchAll(/<option>([^<]*)/g)].map(([, url]) =>
+            url.slice(stack.url.length),
+        );
+    assert.deepEqual((await listed(member)).sort(), ['/api', '/by-header', '/mcp', '/step']);
+    assert.deepEqual((await listed(outsider)).sort(), ['/by-header', '/mcp']);
+    assert.match((await member.open('clients')).text, /\/step/);
+    assert.doesNotMatch((await outsider.open('clients')).text, /\/step/);
+
+    assert.match((await member.open('tokens')).text, /name="unlisted"/);
+    const page = await member.act('tokens/add', {
+        scope: 'mcp:read',
+        days: 1,
+        resource: stack.resource,
+        unlisted: stack.url + pathOf('closed'),
+        'workspace:acme-closed': 'on',
+    });
+    assert.ok((await toolsAt(textOf(page, 'secret'), at('closed'))).length > 2);
 });
 
 test('the list follows the role in the pinned workspace', async () => {

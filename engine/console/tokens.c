@@ -11,20 +11,42 @@
 EMBED(console_clients_html, "engine/console/clients.html");
 EMBED(console_tokens_html, "engine/console/tokens.html");
 
-/* Adds the URLs of this issuer's resources on one surface. Several locations can share a URL. */
+static bool is_member(struct web_call *call, struct str workspace)
+{
+    return db_query(call->db,
+                    "SELECT FROM members JOIN workspaces ON id = workspace_id "
+                    "WHERE user_id = $1 AND lower($2) IN (slug, id::text)",
+                    db_uuid(call->session.user), db_text(workspace))
+        .count;
+}
+
+/*
+ * Adds the URLs of this issuer's resources on one surface, but none that would give away someone
+ * else's workspace. Several locations can share a URL, and a regex location has no one URL.
+ */
 static void add_resources(struct web_call *call, enum wire_surface surface, struct json *urls)
 {
     const struct link_endpoint *here = call->request->endpoint;
     for (const struct link_endpoint *other = here->first; other; other = other->next) {
-        bool is_wanted = other->settings.surface == surface &&
-                         str_eq(other->settings.issuer, here->settings.issuer);
+        const struct wire_endpoint *settings = &other->settings;
+        bool is_wanted = settings->surface == surface && !settings->pattern.len &&
+                         str_eq(settings->issuer, here->settings.issuer);
         JSON_EACH (url, urls) {
-            is_wanted = is_wanted && !str_eq(url->text, other->settings.url);
+            is_wanted = is_wanted && !str_eq(url->text, settings->url);
         }
-        if (is_wanted) {
-            json_push(urls, json_string(call->arena, other->settings.url));
+        if (is_wanted && (!settings->workspace.len || is_member(call, settings->workspace))) {
+            json_push(urls, json_string(call->arena, settings->url));
         }
     }
+}
+
+static bool has_regex_endpoint(const struct web_call *call)
+{
+    const struct link_endpoint *endpoint = call->request->endpoint->first;
+    while (endpoint && !endpoint->settings.pattern.len) {
+        endpoint = endpoint->next;
+    }
+    return endpoint != NULL;
 }
 
 void clients_show(struct web_call *call)
@@ -52,6 +74,7 @@ static void add_choices(struct web_call *call, struct json *data)
     add_resources(call, WIRE_SURFACE_MCP, resources);
     add_resources(call, WIRE_SURFACE_API, resources);
     add_resources(call, WIRE_SURFACE_PROTECTED, resources);
+    json_put_bool(call->arena, data, "has_unlisted", has_regex_endpoint(call));
 }
 
 void tokens_show(struct web_call *call)
@@ -86,16 +109,17 @@ static const char *read_request(struct web_call *call, struct token_request *req
     if (!str_to_int(page_text(call, "days"), &days) || days < 1 || days > INT32_MAX) {
         return "Say after how many days the token expires.";
     }
+    struct str typed = page_text(call, "unlisted");
+    struct str resource = typed.len ? typed : page_text(call, "resource");
     *request = (struct token_request){
         .user = {.id = call->session.user, .email = call->session.email},
         .scope = page_text(call, "scope"),
-        .resource =
-            audience_resolve(call->arena, call->request->endpoint, page_text(call, "resource")),
+        .resource = audience_resolve(call->arena, call->request->endpoint, resource),
         .workspaces = ticked_workspaces(call),
         .lifetime_s = days * 86400,
         .is_personal = true,
     };
-    return request->resource.ptr ? NULL : "Choose the resource from the list.";
+    return request->resource.ptr ? NULL : "This server has no resource at that address.";
 }
 
 void tokens_add(struct web_call *call)

@@ -134,7 +134,6 @@ static const char *add_endpoint(struct link *link, struct str bytes)
     struct link_endpoint *endpoint = ARENA_NEW(link->arena, struct link_endpoint);
     buf_add(&link->endpoints, (struct str){(const char *)&endpoint, sizeof(void *)});
     endpoint->settings = frame.endpoint;
-    endpoint->settings.workspace = STR_NONE;
     endpoint->first = endpoint_by_id(link, 0);
     if (frame.id > 0) {
         endpoint_by_id(link, frame.id - 1)->next = endpoint;

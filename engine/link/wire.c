@@ -95,6 +95,7 @@ static void walk_endpoint(struct codec *c, struct wire_endpoint *endpoint)
     walk_str(c, &endpoint->toolsets);
     walk_str(c, &endpoint->deny_tools);
     walk_str(c, &endpoint->default_resource);
+    walk_str(c, &endpoint->workspace);
 }
 
 static void walk_lease(struct codec *c, struct wire_lease *lease)

@@ -84,7 +84,8 @@ struct wire_endpoint {
     struct str toolsets;         /* space-separated; empty for the default ones */
     struct str deny_tools;       /* space-separated */
     struct str default_resource; /* its server's mcp_default_resource; empty if there is none */
-    struct str workspace;        /* not sent: in a request's own copy, what it is pinned to */
+    /* What it is pinned to. If that has variables, only a request's own copy has it. */
+    struct str workspace;
 };
 
 struct wire_ack {
