@@ -75,10 +75,6 @@ ngx_http_mcp_serve_resource(ngx_http_request_t *r, ngx_str_t url)
 
     mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
 
-    if (ngx_http_mcp_mask_secrets(r) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
     rc = ngx_http_mcp_allow_origin(r);
     if (rc != NGX_OK) {
         return ngx_http_mcp_refuse(r, rc);
@@ -113,7 +109,7 @@ ngx_http_mcp_serve_resource(ngx_http_request_t *r, ngx_str_t url)
 static ngx_int_t
 ngx_http_mcp_serve_openly(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
 {
-    return ngx_http_mcp_mask_secrets(r) == NGX_OK && ngx_http_mcp_create_ctx(r)
+    return ngx_http_mcp_create_ctx(r)
                ? ngx_http_mcp_read_body(r, ngx_http_mcp_limit(r, payer))
                : NGX_ERROR;
 }

@@ -28,25 +28,51 @@ ngx_http_mcp_mask(ngx_str_t *url)
 }
 
 
-/* The request's own texts are overwritten, so r->args becomes a copy. */
+/* r->args lies within it, and is needed until now. The log comes next. */
+static void
+ngx_http_mcp_mask_uri(void *data)
+{
+    ngx_http_request_t *r = data;
+
+    ngx_http_mcp_mask(&r->unparsed_uri);
+}
+
+
+/* In the rewrite phase, ahead of "deny" and "limit_req", which log too. */
 ngx_int_t
 ngx_http_mcp_mask_secrets(ngx_http_request_t *r)
 {
+    u_char             *line;
+    ngx_http_cleanup_t *cln;
+
+    if (r != r->main
+        || (r->content_handler != ngx_http_mcp_endpoint_handler
+            && r->content_handler != ngx_http_mcp_api_handler
+            && r->content_handler != ngx_http_mcp_page_handler))
+    {
+        return NGX_DECLINED;
+    }
+
     if (r->headers_in.referer) {
         ngx_http_mcp_mask(&r->headers_in.referer->value);
     }
 
     if (r->args.len == 0) {
-        return NGX_OK;
+        return NGX_DECLINED;
     }
 
-    r->args.data = ngx_pstrdup(r->pool, &r->args);
-    if (r->args.data == NULL) {
+    line = ngx_pstrdup(r->pool, &r->request_line);
+    cln = ngx_http_cleanup_add(r, 0);
+
+    if (line == NULL || cln == NULL) {
         return NGX_ERROR;
     }
 
-    ngx_http_mcp_mask(&r->request_line);
-    ngx_http_mcp_mask(&r->unparsed_uri);
+    cln->handler = ngx_http_mcp_mask_uri;
+    cln->data = r;
 
-    return NGX_OK;
+    r->request_line.data = line;
+    ngx_http_mcp_mask(&r->request_line);
+
+    return NGX_DECLINED;
 }

@@ -149,6 +149,13 @@ ngx_http_mcp_postconfiguration(ngx_conf_t *cf)
         *h = ngx_http_mcp_guard_handler;
     }
 
+    h = ngx_array_push(&cmcf->phases[NGX_HTTP_REWRITE_PHASE].handlers);
+    if (h == NULL) {
+        return NGX_ERROR;
+    }
+
+    *h = ngx_http_mcp_mask_secrets;
+
     ngx_http_mcp_init_filter();
 
     mmcf->limits = ngx_http_mcp_limit_create(cf);
