@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, beforeEach, describe, test } from 'node:test';
 import { Client, StreamableHTTPClientTransport, auth } from '@modelcontextprotocol/client';
+import { ConsoleVisitor, problemOf } from './lib/console.mjs';
 import { startStack, until } from './lib/harness.mjs';
 import {
     CALLBACK,
@@ -33,6 +34,13 @@ describe('client ID metadata documents', () => {
 
     const open = (file, query) => visitor.get(startFlow(stack, file.json, query).path);
     const statusOf = async (file, query) => (await open(file, query)).status;
+    const approve = ({ url, json }) =>
+        stack.cli(
+            'app',
+            'approve',
+            url,
+            ...json.redirect_uris.flatMap((uri) => ['--redirect-uri', uri]),
+        );
     const rowOf = async (file) =>
         (await stack.sql('SELECT * FROM apps WHERE client_id = $1', [file.url]))[0];
 
@@ -214,11 +222,32 @@ describe('client ID metadata documents', () => {
             await ageCopies(stack, '2 hours');
             assert.equal(await statusOf(file, { redirect_uri }), 403);
             assert.equal((await rowOf(file)).status, 'pending');
-            await stack.cli('app', 'approve', file.url);
+            await approve(file);
             await ageCopies(stack, '2 hours');
             assert.equal(await statusOf(file, { redirect_uri }), 200);
         }
         assert.equal(await statusWith(stack, access_token), 200);
+    });
+
+    test('an approval covers only the redirects that the administrator saw', async () => {
+        const file = site.document({ redirect_uris: [UNTRUSTED] });
+        await open(file);
+        const seen = structuredClone({ url: file.url, json: file.json });
+        const admin = await new ConsoleVisitor(stack).enter(await stack.addUser({ admin: true }));
+        const look = async () => admin.open('app', { id: (await rowOf(file)).id });
+        const page = await look();
+
+        const redirect_uri = 'https://other.example/callback?a=1&b=2';
+        file.json.redirect_uris.push(redirect_uri);
+        await ageCopies(stack, '2 hours');
+        assert.equal(await statusOf(file, { redirect_uri }), 403);
+        await assert.rejects(approve(seen), /redirects to https:..other.example/);
+        assert.equal((await stack.tryCli('app', 'approve', file.url)).code, 1);
+        assert.match(problemOf(await admin.submit(page, 'app/approve')), /other.example/);
+        assert.equal((await rowOf(file)).status, 'pending');
+
+        await admin.submit(await look(), 'app/approve');
+        assert.equal(await statusOf(file, { redirect_uri }), 200);
     });
 
     test('a revoked document stays revoked until it is reinstated', async () => {
@@ -241,7 +270,7 @@ describe('client ID metadata documents', () => {
         assert.match(mismatch.stderr, /not exactly its URL/);
         await stack.cli('app', 'pin', file.url, '--file', path);
         assert.equal(await statusOf(file), 403);
-        await stack.cli('app', 'approve', file.url);
+        await approve(file);
         await connectApp(visitor, file.json);
         assert.equal(file.hits, 1);
 

@@ -88,8 +88,23 @@ static void end_grants(struct db *db, struct uuid app)
         db_uuid(app));
 }
 
-const char *app_approve(struct db *db, struct uuid app)
+const char *app_approve(struct db *db, struct uuid app, struct str seen)
 {
+    struct db_rows document = db_query(db,
+                                       "SELECT array_to_string(redirect_uris, ' ') FROM apps"
+                                       " WHERE id = $1 AND kind = 'document' FOR NO KEY UPDATE",
+                                       db_uuid(app));
+    for (struct str uris = db_get_text(document, 0, 0); uris.len;) {
+        struct str uri = str_cut(&uris, ' ');
+        if (!str_has_word(seen, uri)) {
+            return arena_printf(
+                       db->arena,
+                       "the app's document redirects to %.*s, which this approval does not "
+                       "name: look at the app again",
+                       STR_FMT(uri))
+                .ptr;
+        }
+    }
     bool applies = change(db, app, "app.approved",
                           "UPDATE apps SET status = 'approved', approved_by_rule = false"
                           " WHERE id = $1 AND status <> 'revoked' RETURNING id");

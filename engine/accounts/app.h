@@ -32,8 +32,11 @@ struct json *app_list(struct db *db, const struct app_filter *filter);
 /* One of those, or NULL. */
 struct json *app_record(struct db *db, struct uuid app);
 
-/* oauth/preregister.h adds one. */
-const char *app_approve(struct db *db, struct uuid app);
+/*
+ * A document can change after the administrator has looked, so its redirect URIs must all be among
+ * the space-separated `seen`. No other app's can change.
+ */
+const char *app_approve(struct db *db, struct uuid app, struct str seen);
 /* Only for an app that cannot register anew: one whose id is a URL, or a built-in one. */
 const char *app_reinstate(struct db *db, struct uuid app);
 /* A pinned client document stays as we last fetched it. */

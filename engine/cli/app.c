@@ -70,7 +70,8 @@ static int finish(struct cli *cli, struct uuid app, const char *problem, const c
 static int run_approve(struct cli *cli)
 {
     struct uuid app;
-    return begin(cli, &app) ? finish(cli, app, app_approve(cli->db, app), "Approved")
+    struct str seen = command_words(cli, "redirect-uri");
+    return begin(cli, &app) ? finish(cli, app, app_approve(cli->db, app, seen), "Approved")
                             : EXIT_FAILURE;
 }
 
@@ -78,7 +79,13 @@ const struct command app_approve_command = {
     .name = "app approve",
     .operands = {"APP"},
     .summary = "Let people connect an app.",
-    .details = "An app chooses its own name: judge it by where it redirects, in `app show`.\n",
+    .details = "An app chooses its own name: judge it by where it redirects, in `app show`.\n"
+               "An app whose id is a URL can change those at any time, so give each with "
+               "--redirect-uri.\n",
+    .options = {{.name = "redirect-uri",
+                 .value = "URI",
+                 .help = "one that you have looked at",
+                 .repeats = true}},
     .run = run_approve,
 };
 

@@ -20,17 +20,14 @@ static bool read_key_set(struct cli *cli, const char *path, struct str *text)
 
 static int run_add(struct cli *cli)
 {
-    struct buf uris = {.arena = cli->arena};
-    JSON_EACH (uri, json_get(cli->options, "redirect-uri")) {
-        buf_printf(&uris, "%.*s ", STR_FMT(uri->text));
-    }
+    struct str uris = command_words(cli, "redirect-uri");
     if (!uris.len && !command_has(cli, "device")) {
         return command_misuse(cli, "give --redirect-uri URI, --device, or both");
     }
     struct app_request request = {
         .name = cli->operands[0],
         .client_id = command_option(cli, "client-id"),
-        .redirect_uris = buf_str(&uris),
+        .redirect_uris = uris,
         .may_use_device = command_has(cli, "device"),
         .has_secret = command_has(cli, "secret"),
         .jwks_uri = command_option(cli, "jwks-uri"),

@@ -51,6 +51,15 @@ int command_misuse(struct cli *cli, const char *format, ...)
     return EXIT_USAGE;
 }
 
+struct str command_words(const struct cli *cli, const char *name)
+{
+    struct buf words = {.arena = cli->arena};
+    JSON_EACH (word, json_get(cli->options, name)) {
+        buf_printf(&words, "%.*s ", STR_FMT(word->text));
+    }
+    return buf_str(&words);
+}
+
 bool command_read_switch(struct cli *cli, struct str text, bool *is_on)
 {
     *is_on = str_is_nocase(text, "on");

@@ -48,6 +48,8 @@ struct command {
 
 /* Absent if the option was not given; a switch that was given is empty. It ends in a NUL. */
 struct str command_option(const struct cli *cli, const char *name);
+/* Every value of an option that repeats, each followed by a space. */
+struct str command_words(const struct cli *cli, const char *name);
 #define command_has(cli, name) (command_option(cli, name).ptr != NULL)
 /* Reads "on" or "off". False, after a usage error, for anything else that was given. */
 bool command_read_switch(struct cli *cli, struct str text, bool *is_on);

@@ -87,7 +87,10 @@ static void apply(struct web_call *call, const char *operation(struct db *db, st
 
 void apps_approve(struct web_call *call)
 {
-    apply(call, app_approve);
+    struct uuid app;
+    if (begin(call, &app)) {
+        page_finish(call, app_approve(call->db, app, page_text(call, "seen")));
+    }
 }
 
 void apps_revoke(struct web_call *call)
