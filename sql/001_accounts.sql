@@ -94,6 +94,7 @@ CREATE TABLE grants (
     created_at   timestamptz NOT NULL DEFAULT now(),
     expires_at   timestamptz NOT NULL DEFAULT 'infinity', -- its own limit; see grant_states
     last_used_at timestamptz,
+    resumed_at   timestamptz, -- after its last pause
     ended_at     timestamptz,
     end_reason   text
 ) WITH (fillfactor = 80);
@@ -156,11 +157,11 @@ JOIN users u ON u.id = g.user_id
 JOIN apps a ON a.id = g.app_id
 CROSS JOIN (SELECT connected_apps, connection_days, idle_days, refresh_grace_s
             FROM settings LIMIT 1) s,
--- A command-line token has the life that the administrator gave it.
+-- A command-line token has the life that the administrator gave it. A paused one is not idle.
 LATERAL (SELECT least(g.expires_at, CASE WHEN a.client_id <> 'ngx-mcp-cli'
                     THEN g.created_at + s.connection_days * interval '24 hours' END) AS expires_at,
-                CASE WHEN a.client_id <> 'ngx-mcp-cli'
-                    THEN coalesce(g.last_used_at, g.created_at) + s.idle_days * interval '24 hours'
+                CASE WHEN a.client_id <> 'ngx-mcp-cli' AND u.may_connect AND s.connected_apps
+                    THEN greatest(coalesce(g.last_used_at, g.created_at), g.resumed_at) + s.idle_days * interval '24 hours'
                 END AS idle_at) limits,
 LATERAL (SELECT CASE WHEN g.ended_at IS NOT NULL THEN coalesce(g.end_reason, 'ended')
                      WHEN u.disabled_at IS NOT NULL THEN 'person disabled'

@@ -125,6 +125,21 @@ for (const [what, command, others] of [
         await stack.cli(...command(), 'on');
         assert.deepEqual(await statuses(kept, ended, byHand, bystander), [200, 401, 200, 200]);
     });
+
+    test(`a long time without ${what} is not idle time, and revives nothing`, async () => {
+        const [kept, lapsed] = await addConnections(stack, user, 2);
+        await age(lapsed, 'last_used_at', '31 days');
+        await stack.cli(...command(), 'off');
+        await age(kept, 'last_used_at', '45 days');
+        const meanwhile = await statuses(kept, lapsed);
+        await stack.cli(...command(), 'on');
+        assert.deepEqual(meanwhile, [403, 401]);
+        assert.equal((await stateOf(kept)).state, 'live');
+        assert.deepEqual(await stateOf(lapsed), { state: 'ended', end_reason: 'idle' });
+        await age(kept, 'resumed_at', '31 days');
+        await age(kept, 'last_used_at', '76 days');
+        assert.deepEqual(await stateOf(kept), { state: 'ended', end_reason: 'idle' });
+    });
 }
 
 for (const [setting, column, reason, usual] of [

@@ -26,8 +26,13 @@ void grant_change(struct db *db, struct uuid grant, const struct grant_terms *te
 struct str grant_issue_token(struct db *db, struct uuid grant, int64_t lifetime_s);
 /* False if there is no such grant. Commit, then call revocation_await(). */
 bool grant_end(struct db *db, struct uuid grant, const char *reason);
-/* Writes down the end of those that time has ended, so that a longer limit revives none. */
-void grants_end_lapsed(struct db *db);
+/* Writes down the end of those that time has ended. A nil user is everyone. */
+void grants_end_lapsed(struct db *db, struct uuid user);
+/*
+ * Call it before a limit changes, or a pause begins or ends. The change then revives no grant, and
+ * the idle time of one that was paused starts afresh.
+ */
+void grants_settle(struct db *db, struct uuid user);
 
 /*
  * Returns once every node has applied all the revocations committed so far, or has lost its

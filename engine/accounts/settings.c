@@ -155,7 +155,7 @@ static void change(struct db *db, const struct setting *setting, struct str valu
     if (str_eq(old, value)) {
         return;
     }
-    grants_end_lapsed(db);
+    grants_settle(db, UUID_NIL);
     db_query(db, setting->write_sql, db_text(value));
     struct str detail = arena_printf(db->arena, "%s is \"%.*s\", was \"%.*s\"", setting->name,
                                      STR_FMT(value), STR_FMT(old));

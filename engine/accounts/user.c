@@ -2,6 +2,7 @@
 
 #include "accounts/email.h"
 #include "accounts/event.h"
+#include "accounts/grant.h"
 #include "accounts/member.h"
 #include "accounts/name.h"
 #include "accounts/password.h"
@@ -176,14 +177,15 @@ const char *user_remove(struct db *db, const struct user *user)
 
 void user_set_may_connect(struct db *db, const struct user *user, bool may_connect)
 {
-    if (db_query(
-            db,
-            "UPDATE users SET may_connect = $2 WHERE id = $1 AND may_connect <> $2 RETURNING id",
-            db_uuid(user->id), db_bool(may_connect))
-            .count) {
-        record(db, user, "person.rights",
-               may_connect ? "may connect apps" : "may not connect apps");
+    if (!db_query(db, "SELECT FROM users WHERE id = $1 AND may_connect <> $2 FOR NO KEY UPDATE",
+                  db_uuid(user->id), db_bool(may_connect))
+             .count) {
+        return;
     }
+    grants_settle(db, user->id);
+    db_query(db, "UPDATE users SET may_connect = $2 WHERE id = $1", db_uuid(user->id),
+             db_bool(may_connect));
+    record(db, user, "person.rights", may_connect ? "may connect apps" : "may not connect apps");
 }
 
 static struct json *find_users(struct db *db, struct uuid id)

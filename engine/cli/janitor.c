@@ -11,7 +11,7 @@ static enum job_outcome sweep(struct db *db, struct str subject)
 {
     (void)subject;
     ledger_prepare(db);
-    grants_end_lapsed(db);
+    grants_end_lapsed(db, UUID_NIL);
     db_script(db, janitor_sql);
     oauth_sweep(db);
     return JOB_DONE;
