@@ -245,6 +245,21 @@ function revoking() {
         assert.equal(newest.end_reason, 'revoked by the app');
     });
 
+    test('an engine that freezes in the middle of a refresh holds up no revocation', async () => {
+        const { refresh_token } = await connect();
+        const holder = await stack.postgres.connect();
+        await holder.query('BEGIN; SELECT FROM refresh_tokens FOR UPDATE');
+        const frozen = refresh(refresh_token, {}, node);
+        const waiting = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock'";
+        await until(async () => (await stack.sql(waiting)).length);
+        node.engine.freeze();
+        await holder.end();
+        const revoked = await revoke(refresh_token).finally(() => node.engine.thaw());
+        assert.deepEqual([revoked.status, (await frozen).status], [200, 503]);
+        await node.ready();
+        assert.deepEqual(refusal(await refresh(refresh_token, {}, node)), INVALID);
+    });
+
     test('only the client that holds a token revokes it', async () => {
         const { access_token, refresh_token } = await connectApp(visitor, confidential);
         for (const token of [access_token, refresh_token]) {

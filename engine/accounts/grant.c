@@ -14,6 +14,11 @@
 EMBED(grant_create_sql, "engine/accounts/grant_create.sql");
 EMBED(grants_lapsed_sql, "engine/accounts/grants_lapsed.sql");
 
+void grant_begin(struct db *db)
+{
+    db_script(db, "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2s'");
+}
+
 static void add_workspaces(struct db *db, struct uuid grant, const struct grant_terms *terms)
 {
     struct db_value *ids = arena_calloc(db->arena, terms->workspace_count, sizeof *ids);

@@ -18,6 +18,11 @@ struct grant_terms {
     int64_t lifetime_s; /* 0 leaves it to the settings */
 };
 
+/*
+ * Begins a transaction whose locks a revocation may need. If this engine freezes in it, Postgres
+ * ends it after 2 s, so it must do nothing slow between statements.
+ */
+void grant_begin(struct db *db);
 /* Nil if the person has been disabled or removed, or the app revoked. */
 struct uuid grant_create(struct db *db, const struct grant_terms *terms);
 /* New scopes and workspaces. A lifetime can only shorten it. Commit, then revocation_await(). */

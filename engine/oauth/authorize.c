@@ -178,7 +178,7 @@ void authorize_decide(struct web_call *call)
     if (!consent_read(call, &answer)) {
         return;
     }
-    db_begin(call->db);
+    grant_begin(call->db);
     if (take_request(call, answer.request, &request)) {
         answer_app(call, &request, &answer);
     }

@@ -118,7 +118,7 @@ void device_decide(struct web_call *call)
     if (!consent_read(call, &answer)) {
         return;
     }
-    db_begin(call->db);
+    grant_begin(call->db);
     if (!lock_open_code(call, answer.request, STR_NONE, &question)) {
         reply_refuse(call, 400, NULL,
                      "This code has expired or has been answered already. Start again from the "

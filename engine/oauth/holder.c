@@ -37,7 +37,7 @@ void holder_revoke(struct web_call *call)
             token_refuse(call, app.id, held.grant.user, "The token is another client's.");
             return;
         }
-        db_begin(call->db);
+        grant_begin(call->db);
         revoke(call->db, &held, token);
         db_commit(call->db);
     }

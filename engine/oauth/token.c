@@ -107,7 +107,7 @@ static void exchange(struct web_call *call, const struct app *app, const struct 
                      arena_printf(call->arena, "%s is missing.", type->credential).ptr);
         return;
     }
-    db_begin(call->db);
+    grant_begin(call->db);
     bool has_ended_one = type->exchange(call, app, credential);
     if (db_commit(call->db) && has_ended_one) {
         revocation_await(call->db);
