@@ -138,6 +138,21 @@ function polling() {
         await change('disabled_at = NULL');
         assert.equal(await errorOf(disabled), 'invalid_grant');
     });
+
+    test('disconnecting the person, or revoking the app, voids a code that was allowed', async () => {
+        const other = await newVisitor();
+        const [theirs, spared, revoked] = [await start(), await start(), await start()];
+        await decide(theirs, 'allow', other);
+        await decide(spared, 'allow');
+        await decide(revoked, 'allow');
+        await stack.cli('user', 'disconnect', other.person.email);
+        assert.equal(await errorOf(theirs), 'invalid_grant');
+        assert.equal((await poll(spared)).status, 200);
+        await stack.cli('app', 'revoke', BUILT_IN.client_id);
+        const meanwhile = await errorOf(revoked);
+        await stack.cli('app', 'reinstate', BUILT_IN.client_id);
+        assert.deepEqual([meanwhile, await errorOf(revoked)], ['invalid_client', 'invalid_grant']);
+    });
 }
 
 function entering() {
