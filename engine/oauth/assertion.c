@@ -86,15 +86,6 @@ static void fetch_missing_key(struct web_call *call)
     db_commit(call->db);
 }
 
-static bool take_turn(struct db *db, const struct throttle *throttle, struct str subject)
-{
-    bool may = !throttle_wait(db, throttle, subject);
-    if (may) {
-        throttle_count(db, throttle, subject);
-    }
-    return may;
-}
-
 /* A signature that fails may be a new key's. The copy limits how often that causes a fetch. */
 static bool check_published_keys(struct web_call *call, const struct app *app,
                                  const struct jwt *assertion, bool *is_good)
@@ -102,7 +93,7 @@ static bool check_published_keys(struct web_call *call, const struct app *app,
     struct copy *copy = copy_load(call->db, app->id, COPY_KEYS, app->jwks_uri);
     *is_good = is_signed(call->arena, assertion, copy->body);
     if (!(*is_good && copy->is_fresh) && copy->may_fetch &&
-        (!app->is_unused || take_turn(call->db, &unused_fetches, STR("")))) {
+        (!app->is_unused || !throttle_take(call->db, &unused_fetches, STR("")))) {
         call->carried = copy;
         web_continue(call, WEB_LANE_OUTBOUND, *is_good ? fetch_stale_keys : fetch_missing_key);
         return false;
@@ -134,7 +125,7 @@ bool assertion_accept(struct web_call *call, const struct app *app, const struct
     }
     if (!is_good) {
         *problem = "No key of this client has signed it.";
-    } else if (app->is_unused && !take_turn(call->db, &unused_assertions, app->client_id)) {
+    } else if (app->is_unused && throttle_take(call->db, &unused_assertions, app->client_id)) {
         *problem = "Nobody has connected this app, and it has sent 20 in an hour.";
     } else if (!use_up(call->db, app, assertion)) {
         *problem = "Its jti has been used before.";

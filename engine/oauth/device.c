@@ -40,13 +40,12 @@ static bool check_policy(struct web_call *call, const struct standing *standing)
 static bool check_pace(struct web_call *call)
 {
     struct str network = throttle_network(call->request->http.address);
-    int64_t wait_s = throttle_wait(call->db, &by_address, network);
+    int64_t wait_s = throttle_take(call->db, &by_address, network);
     if (wait_s) {
         reply_retry_after(call, wait_s);
         return reply_refuse(call, 429, "too_many_requests",
                             "This address asked for more than 600 device codes in 10 minutes.");
     }
-    throttle_count(call->db, &by_address, network);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "accounts/name.h"
 #include "base/crypto.h"
 #include "base/text.h"
+#include "oauth/approval.h"
 #include "oauth/jwks.h"
 #include "oauth/redirect.h"
 
@@ -39,7 +40,7 @@ static struct str take_word(struct str *text)
 
 static const char *read_redirects(struct db *db, struct str *uris)
 {
-    struct str schemes = db_get_text(db_select(db, "SELECT editor_schemes FROM settings"), 0, 0);
+    struct str schemes = approval_load_rules(db).editor_schemes;
     struct buf kept = {.arena = db->arena};
     for (struct str uri = take_word(uris); uri.len; uri = take_word(uris)) {
         if (!redirect_is_acceptable(db->arena, schemes, uri)) {
@@ -62,8 +63,7 @@ static const char *read_keys(struct arena *arena, struct app_request *app)
         return "an app has one of a secret, a key set and a key set's URL";
     }
     struct url url;
-    if (app->jwks_uri.ptr &&
-        !(url_parse(arena, app->jwks_uri, &url) && str_is(url.scheme, "https") && url.host.len)) {
+    if (app->jwks_uri.ptr && !url_parse_https(arena, app->jwks_uri, &url)) {
         return "a key set's URL must be https";
     }
     if (!app->jwks.ptr) {

@@ -60,14 +60,13 @@ static bool may_add(struct web_call *call, const struct approval_rules *rules)
             "This server takes no new apps. Ask its administrator for a client_id.");
     }
     struct str network = throttle_network(call->request->http.address);
-    int64_t wait_s = throttle_wait(call->db, &by_address, network);
+    int64_t wait_s = throttle_take(call->db, &by_address, network);
     if (wait_s) {
         reply_refuse(call, 429, "too_many_requests",
                      "More than 600 apps were registered from this address in 10 minutes.");
         reply_retry_after(call, wait_s);
         return false;
     }
-    throttle_count(call->db, &by_address, network);
     return true;
 }
 

@@ -23,6 +23,15 @@ void throttle_count(struct db *db, const struct throttle *throttle, struct str s
              db_bytes(digest_str(&digest)), db_int(throttle->window_s));
 }
 
+int64_t throttle_take(struct db *db, const struct throttle *throttle, struct str subject)
+{
+    int64_t wait_s = throttle_wait(db, throttle, subject);
+    if (!wait_s) {
+        throttle_count(db, throttle, subject);
+    }
+    return wait_s;
+}
+
 void throttle_clear(struct db *db, const struct throttle *throttle, struct str subject)
 {
     struct digest digest = crypto_sha256(subject);

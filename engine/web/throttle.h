@@ -15,6 +15,8 @@ struct throttle {
 /* Seconds until the subject may go on; 0 if it may now. */
 int64_t throttle_wait(struct db *db, const struct throttle *throttle, struct str subject);
 void throttle_count(struct db *db, const struct throttle *throttle, struct str subject);
+/* Both: it counts the subject if that may go on. */
+int64_t throttle_take(struct db *db, const struct throttle *throttle, struct str subject);
 void throttle_clear(struct db *db, const struct throttle *throttle, struct str subject);
 void throttle_sweep(struct db *db);
 /* What to tell a person who must wait this long. */
