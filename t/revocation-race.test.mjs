@@ -8,6 +8,7 @@ import { postForm } from './lib/oauth.mjs';
 
 const REVOCATIONS = 200;
 const CLIENTS_PER_WORKER = 4;
+const PATIENCE_MS = 30_000;
 const OPTIONS = {
     workers: 2,
     http2: true,
@@ -31,8 +32,8 @@ class Client {
         this.node = node;
     }
 
-    /** The answer's headers; none if the request was lost. */
-    call(token) {
+    /** The answer's headers; none if the request was lost, and the status 'hung' if nothing came. */
+    call(token, patienceMs = PATIENCE_MS) {
         if (!this.session || this.session.closed || this.session.destroyed) {
             this.session = this.node.connectHttp2().on('error', () => {});
         }
@@ -40,6 +41,7 @@ class Client {
         delete headers['mcp-name'];
         const stream = this.session.request({ ':method': 'POST', ':path': '/mcp', ...headers });
         return new Promise((resolve) => {
+            setTimeout(resolve, patienceMs, { ':status': 'hung' }).unref();
             stream
                 .on('response', resolve)
                 .on('error', () => {})
@@ -49,23 +51,32 @@ class Client {
     }
 }
 
-/** For each worker, its clients. One that is stopped accepts nobody, so the other does. */
+/**
+ * Clients of one worker: a sibling that is stopped accepts nobody. It may have been stopped while
+ * it held the lock on their shared memory, and then nothing is answered and there are none.
+ */
+async function tryToConnect(node, [pid, sibling], token) {
+    const group = Array.from({ length: CLIENTS_PER_WORKER }, () => new Client(node));
+    process.kill(sibling, 'SIGSTOP');
+    try {
+        await until(() => /\) T /.test(readFileSync(`/proc/${sibling}/stat`, 'utf8')));
+        const answers = await Promise.all(group.map((client) => client.call(token, 3000)));
+        if (answers.every((answer) => answer['x-worker'] === String(pid))) {
+            return group;
+        }
+        group.forEach((client) => client.session.destroy());
+    } finally {
+        process.kill(sibling, 'SIGCONT');
+    }
+}
+
+/** For each worker, its clients. */
 async function connectClients(token) {
     const groups = [];
     for (const node of [stack, other]) {
         const pids = node.nginx.workerPids();
-        for (const [pid, sibling] of [pids, [...pids].reverse()]) {
-            const group = Array.from({ length: CLIENTS_PER_WORKER }, () => new Client(node));
-            process.kill(sibling, 'SIGSTOP');
-            try {
-                await until(() => /\) T /.test(readFileSync(`/proc/${sibling}/stat`, 'utf8')));
-                for (const client of group) {
-                    assert.equal((await client.call(token))['x-worker'], String(pid));
-                }
-            } finally {
-                process.kill(sibling, 'SIGCONT');
-            }
-            groups.push(group);
+        for (const pair of [pids, [...pids].reverse()]) {
+            groups.push(await until(() => tryToConnect(node, pair, token), 'clients of a worker'));
         }
     }
     return groups;
