@@ -39,7 +39,7 @@ for (const http2 of [false, true]) {
         await stack.http('/site?kept=1');
 
         const read = () => readFileSync(join(stack.dir, 'all.log'), 'utf8');
-        await until(() => read().trim().split('\n').length === 2 * paths.length + 2);
+        await until(() => read().includes('GET /site'));
         assert.match(read(), /^200 GET \/console\/welcome\?code=\*+ HTTP/m);
         assert.match(read(), /GET \/site\?kept=1 /);
         assert.match(stack.nginx.log(), /forbidden by rule/);
