@@ -1,6 +1,7 @@
 #include "accounts/event.h"
 
 #include "accounts/email.h"
+#include "accounts/grant.h"
 #include "accounts/records.h"
 #include "base/embed.h"
 #include "base/text.h"
@@ -12,7 +13,7 @@ EMBED(event_list_sql, "engine/accounts/event_list.sql");
 
 void event_begin(struct db *db, struct uuid actor)
 {
-    db_begin(db);
+    grant_begin(db);
     event_act_as(db, actor);
 }
 

@@ -13,9 +13,9 @@ struct event {
     struct str detail; /* any bytes but secrets; cut at 1,000 */
 };
 
-/* db_begin(), for a transaction in whose events this person acts. Nil is the command line. */
+/* grant_begin(), for a transaction in whose events this person acts. */
 void event_begin(struct db *db, struct uuid actor);
-/* The same for a transaction that has begun. */
+/* The same for a transaction that has begun. Nil is the command line. */
 void event_act_as(struct db *db, struct uuid actor);
 /* Call it in the transaction of what it records. */
 void event_record(struct db *db, const struct event *event);

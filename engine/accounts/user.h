@@ -1,5 +1,5 @@
 /*
- * People. Throughout this folder, an operation runs inside a transaction from event_begin(),
+ * People. Throughout this folder, an operation runs inside a transaction that names its actor,
  * records its own event, and returns NULL, or what is wrong and how to mend it: then roll back.
  * That message may quote the input, and means nothing if db->failure is set.
  */

@@ -82,7 +82,8 @@ int command_report(struct cli *cli, const struct json *record, const char *forma
 
 void command_begin(struct cli *cli)
 {
-    event_begin(cli->db, UUID_NIL);
+    db_begin(cli->db);
+    event_act_as(cli->db, UUID_NIL);
 }
 
 bool command_check(struct cli *cli, const char *problem)

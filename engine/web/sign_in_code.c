@@ -1,6 +1,7 @@
 #include "web/sign_in_code.h"
 
 #include "accounts/event.h"
+#include "accounts/grant.h"
 #include "accounts/second_factor.h"
 #include "base/crypto.h"
 #include "base/embed.h"
@@ -101,7 +102,7 @@ static bool take_pending(struct web_call *call, struct uuid *user)
 
 bool sign_in_code_take(struct web_call *call, struct uuid *user)
 {
-    db_begin(call->db);
+    grant_begin(call->db);
     bool is_signed_in = take_pending(call, user);
     return db_commit(call->db) && is_signed_in;
 }
