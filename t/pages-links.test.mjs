@@ -67,6 +67,52 @@ test('a move rewrites every kind of link, and nothing in code', async () => {
     assert.deepEqual([result.revision, result.mended], [2, ['g/crlf', 'g/lf']]);
 });
 
+test('a move rewrites links inside MDX components, and what MDX imports', async () => {
+    const moving = (text) => [text.replaceAll('$', 'old'), text.replaceAll('$', 'n/new')];
+    const rows = [
+        moving("import A from 'old';\nimport B from './$.mdx';"),
+        moving('<Note>\nSee [a]($).\n</Note>'),
+        moving(
+            '<Tabs>\n  <Tab>\n\n    [a]($)\n\n    ```\n    [a](old)\n    ```\n  </Tab>\n</Tabs>',
+        ),
+        moving('<Frame>\n  <a style={{ a: 1 }} href="$">`[a](old)`</a>\n</Frame>'),
+        moving('<Link to="./$">a</Link> <animate to="old"/> [a](@site/$.mdx) a <b [c]($)'),
+        moving('<figure markdown="span">\n  ![a]($)\n</figure>'),
+        ['<Tabs>\n```html\n<a href="old">\n```\n</Tabs>'],
+    ];
+    const plain = '```jsx\n<App>\n</App>\n```\n\n<Enter>\n\n    [a](old)\n';
+    const wiki = await prepare({ 'old.mdx': '', 'p.mdx': blocks(rows, 0), 'plain.md': plain });
+    await wiki.move('old', 'n/new');
+    assert.equal(await wiki.bodyOf('p'), blocks(rows, 1));
+    assert.equal(await wiki.bodyOf('plain'), plain);
+});
+
+test('a move rewrites media in front matter, srcset, shortcodes and require()', async () => {
+    const body = (path) =>
+        blocks(
+            [
+                [`---\ntitle: a.png\nimage: ${path}\nicon: theme.svg\nabout: See a.png`],
+                [`all: ["${path}", ${path}]\nmore:\n  - ${path} # note\n---`],
+                [`<img srcset="data:,a.png 1x, ${path} 2x,${path}">`],
+                [`{{< figure src="${path}" >}} {{< figure src="theme.svg" >}}`],
+                [`<img src={require('${path.startsWith('.') ? '' : './'}${path}').default} />`],
+            ],
+            0,
+        );
+    const wiki = await prepare({ 'a.png': '', 'p.md': body('a.png') });
+    await wiki.move('a.png', 'i/b.png', 'move_media');
+    assert.equal(await wiki.bodyOf('p'), body('i/b.png'));
+    await wiki.move('p', 'g/p');
+    assert.equal(await wiki.bodyOf('g/p'), body('../i/b.png'));
+});
+
+test('links in a Hugo site start from its content folder', async () => {
+    const body = (path) => `[a](/${path}/) {{< ref "${path}.md" >}} {{< relref "/${path}" >}}`;
+    const wiki = await prepare({ 'content/a/p.md': body('posts/one'), 'content/posts/one.md': '' });
+    await wiki.move('content/posts/one', 'content/blog/two');
+    assert.equal(await wiki.bodyOf('content/a/p'), body('blog/two'));
+});
+
 test('a moved page keeps its own links and its history, and leaves a redirect', async () => {
     const rows = [
         ['[a](b.md) ![i](i.png) [me](a#x)', '[a](../../g/b.md) ![i](../../g/i.png) [me](c#x)'],

@@ -144,6 +144,25 @@ test('a section is read by its heading', async () => {
     assert.equal((await readPieces('sections', { section: 'Long' })).join(''), long);
 });
 
+test("a section is read by a link's anchor, but a heading's own text comes first", async () => {
+    const sections = ['## Errors & retries\n', '## C\n', '## C++\n'];
+    await wiki.put('anchors', sections.join(''));
+    const read = (section) => wiki.call('get_page', { path: 'anchors', section });
+    assert.equal(unwrap(await read('#errors--retries')).body, sections[0]);
+    assert.equal(unwrap(await read('errors-retries')).body, sections[0]);
+    assert.equal(unwrap(await read('c')).body, sections[1]);
+    assert.equal((await read('#errors')).json.error, 'not_found');
+});
+
+test('code right inside an MDX component has no headings, and hides none', async () => {
+    await wiki.put('mdx', '<Tabs>\n```sh\nmake\n\n# comment\n```\n</Tabs>\n---\n\n## Real\n');
+    const { headings } = (await wiki.call('get_doc_outline', { path: 'mdx' })).json;
+    assert.deepEqual(
+        headings.map(({ text }) => text),
+        ['Real'],
+    );
+});
+
 test('put_page replaces a page only at the revision that was read', async () => {
     const path = 'guarded';
     assert.equal((await wiki.put(path, 'one', { revision: 1 })).error, 'not_found');

@@ -15,6 +15,8 @@
 /* Docusaurus serves its pages below the first. It and Hugo serve the second's files at the top. */
 #define SITE_PAGES "docs/"
 #define SITE_MEDIA "static/"
+/* Hugo serves these pages at the top. */
+#define SITE_CONTENT "content/"
 
 static bool is_url(const struct written_link *link)
 {
@@ -29,7 +31,7 @@ static bool leads_elsewhere(struct str place)
         len++;
     }
     return str_starts(str_skip(place, len), ":") || str_starts(place, "//") ||
-           str_starts(place, "{") || str_starts(place, "@site/");
+           str_starts(place, "{");
 }
 
 /* Returns how many bytes it took. */
@@ -85,6 +87,9 @@ static struct str url_fallback(struct arena *arena, struct str from, struct str 
         return str_starts(way, "../") ? follow(arena, from, way) : STR("");
     }
     struct str path = follow(arena, from, way);
+    if (str_starts(from, SITE_CONTENT) && !media_type(path)) {
+        return follow(arena, STR("content"), path);
+    }
     if (str_starts(path, SITE_PAGES)) {
         return str_skip(path, strlen(SITE_PAGES));
     }
@@ -110,9 +115,9 @@ bool link_address(struct arena *arena, struct str from, const struct written_lin
     struct str way = without_extension(given);
     *address =
         (struct link_address){follow(arena, path_folder(from), way), STR(""), STR(""), STR("")};
-    if (is_url(link)) {
-        address->fallback = way.len == given.len ? url_fallback(arena, from, way) : STR("");
-    } else if (!str_starts(way, "/") && !str_starts(way, ".") && way.len <= PATH_MAX_BYTES) {
+    if (str_starts(way, "/") || (is_url(link) && way.len == given.len)) {
+        address->fallback = url_fallback(arena, from, way);
+    } else if (!is_url(link) && !str_starts(way, ".") && way.len <= PATH_MAX_BYTES) {
         address->fallback = follow(arena, STR(""), way);
         address->name = path_name(arena, address->fallback);
         if (link->label.len && link->label.len <= PATH_MAX_BYTES) {
@@ -158,11 +163,18 @@ static struct str way_in_style(struct arena *arena, const struct written_link *l
     if (style == STYLE_EXACT) {
         return is_relative ? way_between(arena, path_folder(from), to) : from_top(arena, "", to);
     }
-    if (!is_url(link)) {
-        return style == STYLE_NAME ? path_last_segment(to) : to;
+    bool is_content = str_starts(from, SITE_CONTENT) && str_starts(to, SITE_CONTENT);
+    struct str served = str_skip(to, is_content ? strlen(SITE_CONTENT) : 0);
+    if (!is_url(link) && !str_starts(link->place, "/")) {
+        return style == STYLE_NAME              ? path_last_segment(to)
+               : link->syntax == LINK_SHORTCODE ? served
+                                                : to;
     }
     if (is_relative) {
         return way_between(arena, from, to);
+    }
+    if (is_content) {
+        return from_top(arena, "", served);
     }
     return str_starts(to, SITE_MEDIA) ? from_top(arena, "", str_skip(to, strlen(SITE_MEDIA)))
                                       : from_top(arena, SITE_PAGES, to);
@@ -181,11 +193,13 @@ static bool escapes_accents(struct str place)
 /* False if the syntax has no escape for some character. */
 static bool encode(struct buf *out, const struct written_link *link, struct str way)
 {
+    static const char *const unspellable[] = {
+        [LINK_WIKI] = "[]|#^`<", [LINK_SHORTCODE] = "\"#^`", [LINK_MODULE] = "\"'#^`"};
     bool keeps_accents = !escapes_accents(link->place);
     bool keeps_spaces = link->syntax == LINK_ANGLED || str_find(link->place, STR(" "));
     for (size_t i = 0; i < way.len; i++) {
         unsigned char c = (unsigned char)way.ptr[i];
-        if (!is_url(link) && strchr(link->syntax == LINK_WIKI ? "[]|#^`<" : "\"#^`", c)) {
+        if (!is_url(link) && strchr(unspellable[link->syntax], c)) {
             return false;
         }
         if (!is_url(link) || isalnum(c) || strchr("/-._~+,=!$;", c) ||

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "tools/pages/front_matter.h"
+#include "tools/pages/media.h"
 #include "tools/pages/prose.h"
 
 #include <ctype.h>
@@ -16,6 +17,7 @@ struct scanner {
     size_t end;
     struct buf openers; /* a '[' or '!' for each bracket that is still open */
     size_t inactive;    /* so many of them have a link inside, so can only be images */
+    size_t tags_from;   /* what lies before was read as a tag, and was none */
     struct buf links;
 };
 
@@ -89,6 +91,8 @@ static struct str without_fragment(struct str place, enum link_syntax syntax)
 
 static void add(struct scanner *s, struct written_link link)
 {
+    /* Docusaurus's name for the top. */
+    link.place = str_skip(link.place, str_starts(link.place, "@site/") ? strlen("@site") : 0);
     link.place = without_fragment(link.place, link.syntax);
     link.label = without_fragment(link.label, link.syntax);
     if (link.place.len) {
@@ -179,20 +183,23 @@ static size_t wiki_link(struct scanner *s, size_t at)
     return end + 2;
 }
 
-static size_t shortcode(struct scanner *s, size_t at)
+/* Only a relative name is a file's. Any other is a package's. */
+static void module_name(struct scanner *s, size_t quote)
 {
-    if (!is_at(s, at, "{{<") && !is_at(s, at, "{{%")) {
+    size_t end = skip_until(s, quote + 1, "\"'\r\n");
+    if (peek(s, quote + 1) == '.' && peek(s, end) == s->text[quote]) {
+        add(s, (struct written_link){.syntax = LINK_MODULE, .place = between(s, quote + 1, end)});
+    }
+}
+
+static size_t import_line(struct scanner *s, size_t at)
+{
+    size_t quote = is_at(s, at, "import ") ? skip_until(s, at, "\"'[<`\r\n") : 0;
+    if (!quote || !is_one_of(peek(s, quote), "\"'") || !str_ends(between(s, at, quote), " from ")) {
         return 0;
     }
-    at = skip_any(s, at + 3, " ");
-    at += is_at(s, at, "rel") ? strlen("rel") : 0;
-    size_t start = at + strlen("ref \"");
-    size_t end = is_at(s, at, "ref \"") ? skip_until(s, start, "\"\r\n") : 0;
-    if (!end || peek(s, end) != '"') {
-        return 0;
-    }
-    add(s, (struct written_link){.syntax = LINK_SHORTCODE, .place = between(s, start, end)});
-    return end + 1;
+    module_name(s, quote);
+    return skip_space(s, skip_any(s, skip_until(s, quote + 1, "\"'\r\n"), "\"';"));
 }
 
 static size_t attribute_value(const struct scanner *s, size_t at, struct str *value)
@@ -204,6 +211,69 @@ static size_t attribute_value(const struct scanner *s, size_t at, struct str *va
     return end + (is_quoted && end < s->end);
 }
 
+/* Such as "a.png 1x, b.png 2x". A comma inside a URL is part of it. */
+static void source_set(struct scanner *s, struct str value)
+{
+    struct scanner set = {.text = value.ptr, .end = value.len};
+    for (size_t at = 0; (at = skip_any(&set, at, ", \t\r\n")) < set.end;) {
+        struct str url = between(&set, at, skip_until(&set, at, " \t\r\n"));
+        url.len -= str_ends(url, ",");
+        add(s, (struct written_link){.syntax = LINK_URL, .place = url});
+        at = skip_until(&set, at + url.len, ",");
+    }
+}
+
+/* From a tag's or a shortcode's name to its closing bracket. */
+static size_t attributes(struct scanner *s, size_t at, bool is_unsure)
+{
+    bool takes_to = is_at(s, at, "Link") && !isalnum((unsigned char)peek(s, at + strlen("Link")));
+    for (; at < s->end && !is_one_of(s->text[at], "<>"); at = skip_space(s, at)) {
+        struct str name = between(s, at, skip_until(s, at + 1, " \t\r\n=<>"));
+        at = skip_space(s, at + name.len);
+        if (peek(s, at) != '=') {
+            continue;
+        }
+        struct written_link link = {.syntax = LINK_URL, .is_unsure = is_unsure};
+        size_t value = skip_space(s, at + 1);
+        at = attribute_value(s, value, &link.place);
+        if (is_at(s, value, "{require('") || is_at(s, value, "{require(\"")) {
+            module_name(s, value + strlen("{require("));
+            at = skip_until(s, value + strlen("{require('"), "\"'\r\n");
+        } else if (str_is_nocase(name, "srcset")) {
+            source_set(s, link.place);
+        } else if (str_is_nocase(name, "href") || str_is_nocase(name, "src") ||
+                   str_is_nocase(name, "poster") || (takes_to && str_is(name, "to"))) {
+            add(s, link);
+        }
+    }
+    return at;
+}
+
+static size_t shortcode(struct scanner *s, size_t at)
+{
+    bool is_angled = is_at(s, at, "{{<");
+    if (!is_angled && !is_at(s, at, "{{%")) {
+        return 0;
+    }
+    size_t name = skip_any(s, at + 3, " ");
+    at = name + (is_at(s, name, "rel") ? strlen("rel") : 0);
+    if (!is_at(s, at, "ref \"")) {
+        return is_angled && isalpha((unsigned char)peek(s, name)) ? attributes(s, name, true) : 0;
+    }
+    size_t start = at + strlen("ref \"");
+    size_t end = skip_until(s, start, "\"\r\n");
+    if (peek(s, end) != '"') {
+        return 0;
+    }
+    add(s, (struct written_link){.syntax = LINK_SHORTCODE, .place = between(s, start, end)});
+    return end + 1;
+}
+
+static bool opens_tag(const struct scanner *s, size_t at)
+{
+    return peek(s, at) == '<' && isalpha((unsigned char)peek(s, at + 1));
+}
+
 /* A tag or a comment. */
 static size_t html(struct scanner *s, size_t at)
 {
@@ -211,22 +281,17 @@ static size_t html(struct scanner *s, size_t at)
         const char *close = str_find(between(s, at, s->end), STR("-->"));
         return close ? (size_t)(close - s->text) + strlen("-->") : s->end;
     }
-    if (peek(s, at) != '<' || !isalpha((unsigned char)peek(s, at + 1))) {
-        return 0;
+    return opens_tag(s, at) ? attributes(s, at + 1, false) : 0;
+}
+
+/* md4c takes JSX for text. So is "a <b", unless a link turns up in its attributes. */
+static size_t jsx(struct scanner *s, size_t at)
+{
+    size_t known = s->links.len;
+    if (at >= s->tags_from) {
+        s->tags_from = attributes(s, at + 1, false);
     }
-    for (at++; at < s->end && !is_one_of(s->text[at], "<>"); at = skip_space(s, at)) {
-        struct str name = between(s, at, skip_until(s, at + 1, " \t\r\n=<>"));
-        at = skip_space(s, at + name.len);
-        if (peek(s, at) == '=') {
-            struct written_link link = {.syntax = LINK_URL};
-            at = attribute_value(s, skip_space(s, at + 1), &link.place);
-            if (str_is_nocase(name, "href") || str_is_nocase(name, "src") ||
-                str_is_nocase(name, "poster")) {
-                add(s, link);
-            }
-        }
-    }
-    return at;
+    return s->links.len > known ? s->tags_from : 0;
 }
 
 static size_t close_bracket(struct scanner *s, size_t at)
@@ -245,6 +310,9 @@ static size_t close_bracket(struct scanner *s, size_t at)
 
 static size_t prose(struct scanner *s, size_t at)
 {
+    if (opens_tag(s, at)) {
+        return jsx(s, at);
+    }
     bool is_image = is_at(s, at, "![");
     if (s->text[at] == '[' || is_image) {
         size_t end = wiki_link(s, at + is_image);
@@ -262,7 +330,7 @@ static void scan_stretch(struct scanner *s, struct stretch stretch)
     s->end = skip_any(s, stretch.end, "_*");
     s->openers.len = s->inactive = 0;
     size_t at = stretch.start;
-    for (size_t end; (end = definition(s, at)) > 0;) {
+    for (size_t end; (end = definition(s, at)) > 0 || (end = import_line(s, at)) > 0;) {
         at = end;
     }
     while ((at = skip_until(s, at, "\\![]<{")) < s->end) {
@@ -274,14 +342,32 @@ static void scan_stretch(struct scanner *s, struct stretch stretch)
     }
 }
 
-/* Obsidian's properties can hold wiki links. */
+/* A piece of YAML or TOML such as `image: a.png`, `- a.png` or `a.png`. */
+static void media_value(struct scanner *s, struct str piece)
+{
+    const char *colon = str_find(piece, STR(": "));
+    piece = str_trim(str_skip(piece, colon ? (size_t)(colon + 1 - piece.ptr) : 0));
+    piece = str_trim(str_skip(piece, str_starts(piece, "- ")));
+    if (media_type(piece) && (!str_find(piece, STR(" ")) || str_find(piece, STR("/")))) {
+        add(s, (struct written_link){.syntax = LINK_URL, .place = piece, .is_unsure = true});
+    }
+}
+
+/* Obsidian's properties can hold wiki links, and any value but the title can name a media file. */
 static void scan_front_matter(struct scanner *s, size_t len)
 {
     s->end = len;
-    for (size_t at = 0; at < len; at++) {
-        if (is_one_of(s->text[at], "\"'")) {
-            wiki_link(s, at + 1);
+    bool is_title = false;
+    for (size_t at = 0; at < len;) {
+        if (at && is_one_of(s->text[at - 1], "\r\n")) {
+            is_title = is_at(s, at, "title");
         }
+        size_t end = skip_until(s, at, "\"'[]{},=#\r\n");
+        if (!is_title) {
+            media_value(s, between(s, at, end));
+        }
+        size_t link_end = is_one_of(peek(s, end), "\"'") ? wiki_link(s, end + 1) : 0;
+        at = link_end ? link_end : end + 1;
     }
 }
 

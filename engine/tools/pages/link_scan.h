@@ -8,6 +8,7 @@ enum link_syntax {
     LINK_ANGLED,    /* [text](<here>), where a space needs no escape */
     LINK_WIKI,      /* [[here]], [[here|label]] and ![[here]] */
     LINK_SHORTCODE, /* Hugo's {{< ref "here" >}} */
+    LINK_MODULE,    /* MDX's import A from './here' and require('./here') */
 };
 
 /* Both strings point into the body, and leave out any query or fragment. */
@@ -15,6 +16,7 @@ struct written_link {
     enum link_syntax syntax;
     struct str place;
     struct str label; /* a wiki link's; may be absent */
+    bool is_unsure;   /* only a theme knows what it starts from, unless it leads somewhere here */
 };
 
 struct written_links {

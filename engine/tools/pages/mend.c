@@ -42,7 +42,8 @@ static bool propose(struct arena *arena, struct mend *mend, enum attempt attempt
     } else if (attempt == IN_SAME_WAY) {
         mend->spelling = respell_in_same_way(arena, mend);
     } else {
-        bool is_exact = attempt == EXACTLY || link->syntax < LINK_WIKI;
+        bool is_exact =
+            attempt == EXACTLY || link->syntax < LINK_WIKI || str_starts(link->place, "/");
         mend->spelling = link_spell(arena, link, mend->from, mend->end.path,
                                     is_exact ? STYLE_EXACT : STYLE_FALLBACK);
     }

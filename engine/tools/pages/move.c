@@ -86,7 +86,7 @@ static void add_page(struct mover *m, struct batch *batch)
             link_address(arena, holder, link, &address)
                 ? bsearch(&address, at_risk, count, sizeof *at_risk, compare_addresses)
                 : NULL;
-        if (was && (was->end.path.ptr || link_is_relative(link))) {
+        if (was && (was->end.path.ptr || (link_is_relative(link) && !link->is_unsure))) {
             struct mend mend = {.link = *link, .from = path, .end = was->end};
             mend.end.path = was->end.path.ptr
                                 ? after_move(m->move, was->end.path, was->end.is_media)

@@ -135,6 +135,9 @@ struct outline outline_read(struct arena *arena, struct str body)
         .markdown = markdown_tame(arena, str_skip(body, front.len)),
         .offset = front.len,
     };
+    for (struct str line, rest = reader.markdown; (line = markdown_next_component(&rest)).ptr;) {
+        memset((char *)line.ptr, ' ', str_cut(&(struct str){line.ptr, line.len}, '\r').len);
+    }
     md_parse(reader.markdown.ptr, (MD_SIZE)reader.markdown.len, &parser, &reader);
     buf_free(&reader.text);
     arena_on_free(arena, free, reader.headings.ptr);

@@ -1,5 +1,7 @@
 #include "tools/pages/tame.h"
 
+#include <ctype.h>
+
 #define MASK 'x'
 /* Punctuation, as a bracket is, so that escapes and emphasis read the same. */
 #define BRACKET_MASK ','
@@ -61,6 +63,32 @@ struct str markdown_without_links(struct arena *arena, struct str markdown)
     struct str copy = markdown_tame(arena, markdown);
     mask_links((char *)copy.ptr, copy.len);
     return copy;
+}
+
+static bool is_component(struct str line)
+{
+    struct str tag = str_cut(&line, '>');
+    if (!str_starts(tag, "<")) {
+        return false;
+    }
+    struct str name = str_skip(tag, 1 + str_starts(tag, "</"));
+    size_t capitals = 0;
+    while (capitals < name.len && isupper((unsigned char)name.ptr[capitals])) {
+        capitals++;
+    }
+    return (capitals && capitals < name.len && islower((unsigned char)name.ptr[capitals])) ||
+           (!str_starts(name, "!") && str_find(name, STR(" markdown")));
+}
+
+struct str markdown_next_component(struct str *rest)
+{
+    while (rest->len) {
+        struct str line = str_trim(str_cut(rest, '\n'));
+        if (is_component(line)) {
+            return line;
+        }
+    }
+    return STR_NONE;
 }
 
 int markdown_ignore_span(MD_SPANTYPE type, void *detail, void *data)

@@ -14,5 +14,11 @@ struct str markdown_tame(struct arena *arena, struct str markdown);
 /* The same with no link left to parse, whatever the page's size. */
 struct str markdown_without_links(struct arena *arena, struct str markdown);
 
+/*
+ * Takes lines up to the next that begins with an MDX component's tag, or a tag with MkDocs's
+ * `markdown` attribute. md4c would read the Markdown below it as HTML. Absent if there is none.
+ */
+struct str markdown_next_component(struct str *rest);
+
 /* For MD_PARSER, which wants every callback. */
 int markdown_ignore_span(MD_SPANTYPE type, void *detail, void *data);
