@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { run, seeded, startStack } from './lib/harness.mjs';
+import { run, seeded, startStack, until } from './lib/harness.mjs';
 import { addWiki, pathsOf } from './lib/pages.mjs';
 
 let stack;
@@ -231,6 +231,28 @@ test('a second import does not bring back what was moved or deleted here', async
     assert.equal((await site.load()).failed, 1);
     const { created, media_stored } = await site.load('--overwrite');
     assert.deepEqual([created, media_stored], [2, 1]);
+});
+
+test('an import that waits for a move holds nothing that the move needs', async () => {
+    const wiki = await prepare({ 'a.md': 'one', 'i.png': 'one' });
+    await wiki.load();
+    wiki.write('a.md', 'two');
+    wiki.write('i.png', 'two');
+    const mover = await stack.postgres.connect();
+    await mover.query('BEGIN');
+    await mover.query('SELECT pg_advisory_xact_lock(uuid_hash_extended($1, 0))', [
+        wiki.workspace.id,
+    ]);
+    const loading = wiki.load();
+    try {
+        await until(
+            async () => (await mover.query('SELECT FROM pg_locks WHERE NOT granted')).rowCount,
+        );
+        await mover.query('SELECT FROM media FOR UPDATE NOWAIT');
+    } finally {
+        await mover.end();
+    }
+    assert.equal((await loading).media_stored, 1);
 });
 
 test('an export after an import gives the same files, byte for byte', async () => {

@@ -50,6 +50,12 @@ void pages_lock_all(struct db *db, struct uuid workspace)
     db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, 0))", db_uuid(workspace));
 }
 
+void pages_lock_shared(struct db *db, struct uuid workspace)
+{
+    db_query(db, "SELECT pg_advisory_xact_lock_shared(uuid_hash_extended($1, 0))",
+             db_uuid(workspace));
+}
+
 static struct db_value summary_value(struct arena *arena, struct str summary)
 {
     return db_text(summary.len ? text_truncate(arena, summary, SUMMARY_MAX_BYTES) : STR_NONE);
