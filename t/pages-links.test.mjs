@@ -246,6 +246,15 @@ test('no link is missed in a huge paragraph, or among many pages', async () => {
     assert.ok((await wiki.bodyOf('huge')) === huge('u'));
 });
 
+test('JSX that never closes does not hold up a page of the largest size', async () => {
+    const wiki = await prepare({});
+    const pieces = [`a={require('`, `<a b="<a b='`, '{{< a b="'];
+    for (const [index, piece] of pieces.entries()) {
+        const body = `<a ${piece.repeat(4e6 / piece.length)}`;
+        assert.equal((await wiki.put(`p${index}`, body)).created, true);
+    }
+});
+
 test('through random moves there and back, every link keeps its target', async () => {
     const random = seeded('moves');
     const folder = () => random.array(random.int(0, 2), () => `${random.pick(['a', 'b c', 'é'])}/`);

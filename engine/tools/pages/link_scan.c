@@ -235,11 +235,13 @@ static size_t attributes(struct scanner *s, size_t at, bool is_unsure)
         }
         struct written_link link = {.syntax = LINK_URL, .is_unsure = is_unsure};
         size_t value = skip_space(s, at + 1);
-        at = attribute_value(s, value, &link.place);
         if (is_at(s, value, "{require('") || is_at(s, value, "{require(\"")) {
             module_name(s, value + strlen("{require("));
             at = skip_until(s, value + strlen("{require('"), "\"'\r\n");
-        } else if (str_is_nocase(name, "srcset")) {
+            continue;
+        }
+        at = attribute_value(s, value, &link.place);
+        if (str_is_nocase(name, "srcset")) {
             source_set(s, link.place);
         } else if (str_is_nocase(name, "href") || str_is_nocase(name, "src") ||
                    str_is_nocase(name, "poster") || (takes_to && str_is(name, "to"))) {
