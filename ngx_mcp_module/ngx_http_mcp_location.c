@@ -302,8 +302,13 @@ ngx_http_mcp_merge_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *prev,
     clcf->handler = ngx_http_mcp_handlers[conf->location->role];
     clcf->client_max_body_size = conf->location->body_limit;
 
-    /* clients act on the status, and a site's error page can change even that
-     */
+    /* "/console" leads to "/console/", by a URL that owes nothing to Host */
+    if (conf->location->role == NGX_HTTP_MCP_CONSOLE) {
+        clcf->auto_redirect = 1;
+        clcf->absolute_redirect = 0;
+    }
+
+    /* clients act on the status, which a site's error page can change */
     clcf->error_pages = NULL;
 
     return NGX_OK;

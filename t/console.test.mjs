@@ -54,6 +54,11 @@ describe('the console', () => {
         }
     });
 
+    test('the address leads to the console without its closing slash too', async () => {
+        const { status, headers } = await stack.http('/console');
+        assert.deepEqual([status, headers.location], [301, '/console/']);
+    });
+
     test('every form needs its own session’s CSRF token', async () => {
         for (const { path } of consoleRoutes().filter(({ method }) => method === 'POST')) {
             for (const csrf of [undefined, asOwner.csrf]) {
