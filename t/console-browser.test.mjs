@@ -54,6 +54,9 @@ describe('the console in Chromium', () => {
             await page.setViewportSize({ width, height: 700 });
             const faults = await page.locator('html').evaluate((html) => ({
                 overflows: html.scrollWidth > html.clientWidth,
+                clipped: [...html.querySelectorAll('.card.scroll')].some(
+                    (list) => list.scrollWidth > list.clientWidth,
+                ),
                 headings: html.querySelectorAll('h1').length,
                 foreign: html.querySelectorAll('script, img, [style]').length,
                 unlabelled: [...html.querySelectorAll('input, select, textarea')]
@@ -62,7 +65,7 @@ describe('the console in Chromium', () => {
             }));
             assert.deepEqual(
                 faults,
-                { overflows: false, headings: 1, foreign: 0, unlabelled: 0 },
+                { overflows: false, clipped: false, headings: 1, foreign: 0, unlabelled: 0 },
                 name,
             );
             if (process.env.SCREENSHOTS) {
