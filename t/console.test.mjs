@@ -174,7 +174,7 @@ describe('the console', () => {
         await asAdmin.act('people/remove', { id });
         assert.equal((await asAdmin.open('person', { id })).status, 404);
         const log = await asAdmin.open('events', { person: person.email, kind: 'person' });
-        assert.ok(log.text.includes(`<td class="text">${admin.email}</td>`));
+        assert.ok(log.text.includes(`"By" class="text">${admin.email}</td>`));
     });
 
     test('an administrator approves an app, narrows its policy and revokes it', async () => {
