@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
-import { seeded, startStack } from './lib/harness.mjs';
+import { seeded, startStack, until } from './lib/harness.mjs';
 import { addWiki, BEGIN, END, pathsOf } from './lib/pages.mjs';
 
 const GUIDE = '# Guide\n\nIntro.\n\n## Install\nSteps.\n\n### Notes\n\nOne.\n\nUse\n---\nRun.';
@@ -188,6 +188,35 @@ test('write_docs saves every page or none, in whatever order writers name them',
         assert.deepEqual(errors.sort(), ['conflict', 'conflict', 'conflict', undefined]);
         assert.equal(new Set(await Promise.all(files.map(({ path }) => bodyOf(path)))).size, 1);
     }
+});
+
+test('two write_docs calls do not deadlock over a page made between them', async () => {
+    await wiki.put('race/z', 'one');
+    const holder = await stack.postgres.connect();
+    const waiting = (count) =>
+        until(
+            async () => (await stack.sql('SELECT FROM pg_locks WHERE NOT granted')).length >= count,
+        );
+    const write = (revision) =>
+        wiki.call('write_docs', {
+            files: [
+                { path: 'race/a', body: 'two', revision },
+                { path: 'race/z', body: 'two', revision: 1 },
+            ],
+            message: 'Race',
+        });
+    await holder.query(`BEGIN; SELECT FROM pages WHERE path = 'race/z' FOR UPDATE`);
+    const creating = write(0);
+    await waiting(1);
+    await wiki.put('race/a', 'one');
+    const replacing = write(1);
+    await waiting(2);
+    await holder.end();
+    const results = await Promise.all([creating, replacing]);
+    assert.deepEqual(
+        results.map(({ json }) => json.error),
+        ['conflict', undefined],
+    );
 });
 
 test('history says who, how and why, and its cursor misses nothing', async () => {

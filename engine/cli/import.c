@@ -103,8 +103,7 @@ static bool import_batch(struct import *import)
     size_t end = import->done + PAGE_BATCH_COUNT;
     import->batch_bytes = 0;
     db_begin(db);
-    /* Before any media is written, or a move and this batch could each wait for the other. */
-    pages_lock_shared(db, import->workspace.id);
+    pages_lock_several(db, import->workspace.id);
     /* Plans are kept, and a scan that suited an empty table would make the import quadratic. */
     db_script(db, "SET LOCAL enable_seqscan = off");
     while (!db->failure && import->done < import->tree.count && import->done < end &&

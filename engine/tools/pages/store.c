@@ -50,9 +50,11 @@ void pages_lock_all(struct db *db, struct uuid workspace)
     db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, 0))", db_uuid(workspace));
 }
 
-void pages_lock_shared(struct db *db, struct uuid workspace)
+void pages_lock_several(struct db *db, struct uuid workspace)
 {
-    db_query(db, "SELECT pg_advisory_xact_lock_shared(uuid_hash_extended($1, 0))",
+    db_query(db,
+             "SELECT pg_advisory_xact_lock_shared(uuid_hash_extended($1, 0)),"
+             " pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('several pages')))",
              db_uuid(workspace));
 }
 
@@ -140,6 +142,9 @@ static void link_drafts(struct db *db, struct uuid workspace, const struct draft
 void pages_save(struct db *db, const struct page_author *author, struct page_change *changes,
                 size_t count)
 {
+    if (count > 1) {
+        pages_lock_several(db, author->workspace);
+    }
     struct str *digests = lock_changes(db, author->workspace, changes, count);
     struct draft *drafts = arena_calloc(db->arena, count, sizeof *drafts);
     size_t drafted = 0;

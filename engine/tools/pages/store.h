@@ -61,8 +61,11 @@ struct page {
 struct page page_lock(struct db *db, struct uuid workspace, struct str path);
 /* Waits for the workspace's other writers and keeps them out. Call it before taking any lock. */
 void pages_lock_all(struct db *db, struct uuid workspace);
-/* Keeps only that out. Saving or locking a page does this too. */
-void pages_lock_shared(struct db *db, struct uuid workspace);
+/*
+ * Keeps out that, and others who write several things: a path with no page has no row to lock, so
+ * two of them could wait for each other. pages_save() calls it. Call it before writing media.
+ */
+void pages_lock_several(struct db *db, struct uuid workspace);
 
 /* Takes a page from page_lock() out of `pages` and into deleted_pages. */
 void page_delete(struct db *db, const struct page_author *author, struct str path,

@@ -1,5 +1,5 @@
 -- $1 workspace, $2 paths, $3 whether to fetch the bodies. Every writer takes the workspace's
--- shared lock and then its pages in path order, so two can never wait for each other.
+-- shared lock and then its pages in path order.
 SELECT wanted.ordinal, page.*
 FROM (
     SELECT * FROM unnest($2) WITH ORDINALITY AS given (path, ordinal)
