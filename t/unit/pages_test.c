@@ -101,7 +101,7 @@ static void chunks_follow_headings(void **state)
                                               {"A > D", "D\n--\nd"}};
     struct outline outline =
         outline_read(arena, STR("intro\n# A\n\n## B\nb\n#### C\nc\n\nD\n--\nd"));
-    const struct chunk *chunk = chunks_of(arena, &outline);
+    const struct search_chunk *chunk = chunks_of(arena, &outline);
     for (size_t i = 0; i < COUNT_OF(expected); i++, chunk = chunk->next) {
         assert_text(chunk->heading_path, expected[i][0]);
         assert_text(chunk->text, expected[i][1]);
@@ -120,7 +120,8 @@ static void chunks_hold_all_of_any_page(void **state)
         struct str body = random_text(&seed, parts, COUNT_OF(parts), 3000);
         struct outline outline = outline_read(arena, body);
         struct str rest = str_trim(body);
-        for (const struct chunk *chunk = chunks_of(arena, &outline); chunk; chunk = chunk->next) {
+        for (const struct search_chunk *chunk = chunks_of(arena, &outline); chunk;
+             chunk = chunk->next) {
             assert_true(chunk->text.len <= CHUNK_MAX_BYTES);
             assert_true(text_is_storable(chunk->text) && text_is_storable(chunk->heading_path));
             assert_true(str_eq(chunk->text, str_head(rest, chunk->text.len)));
@@ -160,7 +161,8 @@ static void tiny_sections_are_joined(void **state)
     (void)state;
     struct outline outline = outline_read(arena, repeated("# a\n", 100000, ""));
     size_t count = 0;
-    for (const struct chunk *chunk = chunks_of(arena, &outline); chunk; chunk = chunk->next) {
+    for (const struct search_chunk *chunk = chunks_of(arena, &outline); chunk;
+         chunk = chunk->next) {
         count++;
     }
     assert_in_range(count, 200, 5000);
