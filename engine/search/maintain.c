@@ -105,9 +105,11 @@ void search_maintain(struct db *db, struct uuid collection, enum search_upkeep u
     if (upkeep == SEARCH_BULK) {
         db_query(db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(collection));
     }
+    bool did_some = false;
     while (take_step(db, collection, upkeep)) {
+        did_some = true;
     }
-    if (upkeep == SEARCH_BULK_END) {
+    if (did_some && (upkeep == SEARCH_BULK || upkeep == SEARCH_BULK_END)) {
         /* Until autovacuum came, each query would step over the load's dead rows. */
         db_script(db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
     }
