@@ -126,6 +126,21 @@ static bool import_batch(struct import *import)
     return command_commit(import->cli, NULL);
 }
 
+static bool import_batches(struct import *import)
+{
+    struct search_load *load =
+        search_load_begin(import->cli->config.database_url, import->workspace.id);
+    bool ok = true;
+    while (ok && import->done < import->tree.count) {
+        if (import->shows_progress) {
+            fprintf(stderr, "Importing: %zu of %zu files", import->done, import->tree.count);
+        }
+        ok = import_batch(import);
+    }
+    search_load_end(load);
+    return ok;
+}
+
 static int report(struct import *import)
 {
     struct arena *arena = import->cli->arena;
@@ -175,15 +190,8 @@ static int run(struct cli *cli)
     }
     import.target =
         (struct import_target){cli->db, import.workspace.id, command_has(cli, "overwrite")};
-    while (import.done < import.tree.count) {
-        if (import.shows_progress) {
-            fprintf(stderr, "Importing: %zu of %zu files", import.done, import.tree.count);
-        }
-        if (!import_batch(&import)) {
-            return command_fail(cli, "the import stopped part of the way; run it again to finish");
-        }
-        search_maintain(cli->db, import.workspace.id,
-                        import.done < import.tree.count ? SEARCH_BULK : SEARCH_BULK_END);
+    if (!import_batches(&import)) {
+        return command_fail(cli, "the import stopped part of the way; run it again to finish");
     }
     if (import.counts[IMPORT_CREATED] >= PAGE_BATCH_COUNT) {
         /* A running engine would keep its plans for the smaller tables until autovacuum came. */

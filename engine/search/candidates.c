@@ -74,7 +74,7 @@ static void offer(struct scan *scan, struct tally tally, int64_t holder, int32_t
 {
     struct candidates *heap = &scan->kept;
     struct candidate candidate = {tally.score, place, holder};
-    if (tally.required < scan->query->required || tally.score == 0) {
+    if (tally.required < scan->query->required || (tally.score == 0 && !scan->query->pairs)) {
         return;
     }
     if (heap->count == scan->capacity) {
@@ -131,8 +131,11 @@ static void scan_segment(struct scan *scan, int64_t segment, struct db_rows list
         }
     }
     for (size_t i = 0; i < touched; i++) {
-        offer(scan, scan->tallies[scan->touched[i]], segment, scan->touched[i]);
-        scan->tallies[scan->touched[i]] = (struct tally){0};
+        struct tally *tally = &scan->tallies[scan->touched[i]];
+        if (!scan->kept.has_dropped || tally->score >= scan->kept.best[0].score) {
+            offer(scan, *tally, segment, scan->touched[i]);
+        }
+        *tally = (struct tally){0};
     }
 }
 
@@ -140,7 +143,7 @@ static int64_t head_of(const struct query *query, size_t number, int64_t chunks,
 {
     int64_t count = query->census.chunks_with[number];
     /* The few chunks that pass a filter may lie anywhere in a list. */
-    if (query->required) {
+    if (query->required && (!query->pairs || query_term(query, number)->is_required)) {
         return count;
     }
     if (term_set_count(&query->terms) == 1 || count > chunks / COMMON_SHARE) {
@@ -158,9 +161,26 @@ static int64_t total_of_heads(const struct query *query, int64_t chunks, int64_t
     return total;
 }
 
+/* A phrase's pairs narrow it far more than its common words, whose lists are long. */
+static void release_common_words(struct query *query, int64_t chunks)
+{
+    for (size_t number = 0; number < term_set_count(&query->terms); number++) {
+        struct query_term *term = query_term(query, number);
+        int64_t count = query->census.chunks_with[number];
+        if (term->is_required && term->weight > 0 && count > chunks / COMMON_SHARE &&
+            count > SHORT_HEAD) {
+            term->is_required = false;
+            query->required--;
+        }
+    }
+}
+
 /* Weighs the terms, and says what share of each one's postings to read. Returns their total. */
 static int64_t plan(struct query *query, int64_t chunks, struct db_table *shares)
 {
+    if (query->pairs) {
+        release_common_words(query, chunks);
+    }
     int64_t cap = POSTINGS_PER_QUERY;
     while (!query->required && total_of_heads(query, chunks, cap) > POSTINGS_PER_QUERY) {
         cap -= cap / 8;

@@ -40,6 +40,7 @@ static int64_t digest_of(const struct search_hit *chunk)
 static struct str pack_terms(struct change *change, const struct search_hit *chunk)
 {
     weigh(&change->weights, chunk);
+    weigh_pairs(&change->weights);
     size_t count = term_set_count(&change->weights.terms);
     struct buf packed = {.arena = change->arena};
     buf_reserve(&packed, count * PENDING_TERM_BYTES);

@@ -1,13 +1,12 @@
 /* Decides when to fold and what to merge. Each step is a transaction, so any of them can be lost.
  */
-#include "search/search.h"
+#include "search/maintain.h"
 #include "search/segment.h"
 
 /* So many segments of one tier become one of the next, which holds this many times more chunks. */
 #define FAN_IN 4
 #define TOP_TIER 3
 #define SEGMENT_LOCK "uuid_hash_extended($1, hashtext('search segments'))"
-#define LOAD_LOCK "uuid_hash_extended($1, hashtext('search load'))"
 
 struct policy {
     int64_t least_fold;
@@ -17,10 +16,10 @@ struct policy {
 
 /* Every query reads the pending changes, so they are kept few. */
 static const struct policy policies[] = {
-    [SEARCH_TIDY] = {128, 2048, 25},
-    [SEARCH_BULK] = {15000, 16383, 25},
-    [SEARCH_BULK_END] = {128, 16383, 25},
-    [SEARCH_FORGET] = {1, 2048, 0},
+    [UPKEEP_JOB] = {128, 2048, 25},
+    [UPKEEP_LOAD] = {15000, 16383, 25},
+    [UPKEEP_LOAD_END] = {128, 16383, 25},
+    [UPKEEP_FORGET] = {1, 2048, 0},
 };
 
 /* Below 1,024 chunks, 4,096 and 16,384; larger segments are left as they are. */
@@ -73,9 +72,9 @@ static bool fold_some(struct db *db, struct uuid collection, const struct policy
 }
 
 /* Many small folds cost several times what one large one does, so a job leaves a load alone. */
-static bool may_run(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+static bool may_run(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
-    if (upkeep == SEARCH_TIDY &&
+    if (upkeep == UPKEEP_JOB &&
         !db_get_bool(
             db_query(db, "SELECT pg_try_advisory_xact_lock(" LOAD_LOCK ")", db_uuid(collection)), 0,
             0)) {
@@ -85,8 +84,7 @@ static bool may_run(struct db *db, struct uuid collection, enum search_upkeep up
     return true;
 }
 
-/* False if there was nothing to do. */
-static bool take_step(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+bool upkeep_step(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
     const struct policy *policy = &policies[upkeep];
     struct arena *outer = db->arena;
@@ -100,25 +98,16 @@ static bool take_step(struct db *db, struct uuid collection, enum search_upkeep 
     return did_some;
 }
 
-void search_maintain(struct db *db, struct uuid collection, enum search_upkeep upkeep)
+void search_forget(struct db *db, struct uuid collection)
 {
-    if (upkeep == SEARCH_BULK) {
-        db_query(db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(collection));
-    }
-    bool did_some = false;
-    while (take_step(db, collection, upkeep)) {
-        did_some = true;
-    }
-    if (did_some && (upkeep == SEARCH_BULK || upkeep == SEARCH_BULK_END)) {
-        /* Until autovacuum came, each query would step over the load's dead rows. */
-        db_script(db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
+    while (upkeep_step(db, collection, UPKEEP_FORGET)) {
     }
 }
 
 static enum job_outcome run_job(struct db *db, struct str subject)
 {
     struct uuid collection;
-    return uuid_from_text(subject, &collection) && take_step(db, collection, SEARCH_TIDY)
+    return uuid_from_text(subject, &collection) && upkeep_step(db, collection, UPKEEP_JOB)
                ? JOB_AGAIN
                : JOB_DONE;
 }

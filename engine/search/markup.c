@@ -16,8 +16,9 @@ static size_t span_until(struct str text, const char *ends)
 static size_t tag_length(struct str text)
 {
     struct str tag = str_head(text, span_until(text, "<>\n") + 1);
-    bool is_tag = str_ends(tag, ">") &&
-                  (tag.ptr[1] == '/' || (isalpha((unsigned char)tag.ptr[1]) && str_find(tag, STR("=\""))));
+    bool is_tag =
+        str_ends(tag, ">") &&
+        (tag.ptr[1] == '/' || (isalpha((unsigned char)tag.ptr[1]) && str_find(tag, STR("=\""))));
     return is_tag ? tag.len : 0;
 }
 

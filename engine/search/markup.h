@@ -1,4 +1,5 @@
-/* Tells prose from what a reader would not see: link targets, tags with attributes, closing tags. */
+/* Tells prose from what a reader would not see: link targets, tags with attributes, closing tags.
+ */
 #pragma once
 
 #include "base/str.h"

@@ -7,6 +7,7 @@
 #define MAX_TERMS 64
 /* A longer text keeps its room for the words themselves. */
 #define MOST_JOINED 24
+#define MOST_PAIRS 8
 #define WEAK_WEIGHT 0.4F
 #define JOINED_WEIGHT 0.9F
 #define SYNONYM_WEIGHT 0.6F
@@ -25,7 +26,8 @@ void query_add_term(struct query *query, int64_t term, struct query_term details
     size_t known = term_set_count(&query->terms);
     size_t number = term_set_add(&query->terms, term);
     if (number == known) {
-        BUF_PUSH(&query->details, ((struct query_term){.word = details.word, .stands_for = details.stands_for}));
+        BUF_PUSH(&query->details,
+                 ((struct query_term){.word = details.word, .stands_for = details.stands_for}));
     }
     struct query_term *kept = query_term(query, number);
     kept->weight = details.weight > kept->weight ? details.weight : kept->weight;
@@ -99,7 +101,7 @@ static void read_part(struct query *query, struct str text, bool is_phrase, bool
     bool is_short = !is_phrase && count <= MOST_JOINED;
     for (size_t i = 1; is_short && i < count && has_room(query); i++) {
         if (tokens[i - 1].kind == TOKEN_WORD && tokens[i].kind == TOKEN_WORD &&
-            !is_listed(EMBEDDED(search_stop_words), tokens[i - 1].word) ) {
+            !is_listed(EMBEDDED(search_stop_words), tokens[i - 1].word)) {
             add_joined(query, tokens[i - 1].word, tokens[i].word);
         }
     }
@@ -140,6 +142,19 @@ static void add_synonyms(struct query *query)
     }
 }
 
+static void add_pairs(struct query *query)
+{
+    const struct phrase *phrases = BUF_ITEMS(&query->phrases, struct phrase);
+    for (size_t i = 0; i < BUF_COUNT(&query->phrases, struct phrase); i++) {
+        const int64_t *terms = phrases[i].terms;
+        for (size_t at = 1; at < phrases[i].count && query->pairs < MOST_PAIRS; at++) {
+            query_add_term(query, term_of_pair(terms[at - 1], terms[at]),
+                           (struct query_term){.is_required = true});
+            query->pairs++;
+        }
+    }
+}
+
 /* Straight or curly. Returns the text before it, and leaves *rest absent if there is none. */
 static struct str cut_at_quote(struct str *rest)
 {
@@ -171,6 +186,7 @@ void query_parse(struct query *query, struct str text, struct str under)
         read_text(query, text, true);
     }
     add_synonyms(query);
+    add_pairs(query);
     if (under.len && term_set_count(&query->terms)) {
         query_add_term(query, term_of_path(under), (struct query_term){.is_required = true});
     }

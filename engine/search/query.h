@@ -6,7 +6,7 @@
 struct query_term {
     float weight; /* by its kind, and then also by its rarity */
     bool is_required;
-    struct str word; /* present if it may be a typo */
+    struct str word;    /* present if it may be a typo */
     int64_t stands_for; /* the term that was typed, if this is a synonym of it; else 0 */
 };
 
@@ -38,6 +38,7 @@ struct query {
     struct buf sequence; /* of int64_t: its words in order */
     struct buf phrases;
     size_t required;
+    size_t pairs; /* how many of those are pairs of words */
     struct census census;
 };
 

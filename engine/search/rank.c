@@ -61,7 +61,8 @@ static void keep(struct ranking *ranking, int64_t document_id, struct search_hit
     size_t terms = term_set_count(&ranking->query->terms);
     size_t number = term_set_add(&ranking->document_ids, document_id);
     if (number == BUF_COUNT(&ranking->documents, struct document)) {
-        BUF_PUSH(&ranking->documents, ((struct document){.term_scores = arena_calloc(arena, terms, sizeof(float))}));
+        BUF_PUSH(&ranking->documents,
+                 ((struct document){.term_scores = arena_calloc(arena, terms, sizeof(float))}));
     }
     struct document *document = &BUF_ITEMS(&ranking->documents, struct document)[number];
     float score = chunk_score(ranking->query, document->term_scores);
@@ -135,7 +136,8 @@ void candidates_rank(struct query *query, struct candidates candidates, size_t w
                               .scored.arena = arena,
                               .document_ids.terms.arena = arena,
                               .documents.arena = arena,
-                              .hits.arena = arena, .weakest = INFINITY};
+                              .hits.arena = arena,
+                              .weakest = INFINITY};
     bool is_last = candidates.count == 0;
     for (size_t read = 0, round = FIRST_ROUND; !is_last && results->count < wanted;) {
         size_t count = candidates.count - read < round ? candidates.count - read : round;

@@ -80,7 +80,8 @@ static float nearness(const struct query *query)
             continue;
         }
         if (previous != TERM_ABSENT && previous != number && gap <= NEAR_WORDS) {
-            float weight = fminf(query_term(query, number)->weight, query_term(query, previous)->weight);
+            float weight =
+                fminf(query_term(query, number)->weight, query_term(query, previous)->weight);
             best[number] = fmaxf(best[number], weight);
             best[previous] = fmaxf(best[previous], weight);
         }

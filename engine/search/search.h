@@ -21,15 +21,13 @@ struct search_document {
 void search_index(struct db *db, struct uuid collection, const struct search_document *documents,
                   size_t count);
 
-enum search_upkeep {
-    SEARCH_TIDY,     /* the engine's share, in little memory */
-    SEARCH_BULK,     /* between the batches of a load; no job runs until the connection closes */
-    SEARCH_BULK_END, /* after its last batch */
-    SEARCH_FORGET,   /* leaves no trace of any chunk that has been removed */
-};
+/* Leaves no trace of any chunk that has been removed. Call it outside a transaction. */
+void search_forget(struct db *db, struct uuid collection);
 
-/* Folds recent changes into segments and merges those. Call it outside a transaction. */
-void search_maintain(struct db *db, struct uuid collection, enum search_upkeep upkeep);
+/* Between these two, a thread keeps the index in shape, in larger steps than the job takes. */
+struct search_load *search_load_begin(const char *database_url, struct uuid collection);
+void search_load_end(struct search_load *load);
+
 extern const struct job_kind search_job;
 
 struct search_request {

@@ -12,6 +12,7 @@
 #define MOST_PARTS 8
 #define STEM_SLOTS 65536
 #define PATH_SEED 1
+#define PAIR_TERMS 4096
 #define NOWHERE SIZE_MAX
 
 struct span {
@@ -29,8 +30,8 @@ struct tokenizer {
     size_t word_start;
     size_t part_starts[MOST_PARTS];
     size_t parts;
-    size_t uppers; /* the last run of capitals in the word */
-    size_t lowers; /* small letters since then */
+    size_t uppers;      /* the last run of capitals in the word */
+    size_t lowers;      /* small letters since then */
     size_t group_start; /* words joined by _ or - */
     size_t group_words;
     size_t previous_group; /* joined to this one by . / or : */
@@ -63,6 +64,13 @@ int64_t term_of_word(struct tokenizer *t, struct str word)
     atomic_store_explicit(&stems[slot].term, term, memory_order_relaxed);
     atomic_store_explicit(&stems[slot].check, hash ^ term, memory_order_relaxed);
     return (int64_t)term;
+}
+
+int64_t term_of_pair(int64_t first, int64_t second)
+{
+    uint64_t shared = (((uint64_t)first >> 1) + (uint64_t)second) % PAIR_TERMS;
+    /* Spread out like any hash, as a merge takes equal ranges for equal shares. */
+    return (int64_t)(shared * (UINT64_MAX / PAIR_TERMS) + 1);
 }
 
 int64_t term_of_path(struct str path)
@@ -116,7 +124,8 @@ static void add_code_point(struct tokenizer *t, int32_t c)
     t->letters.len += (size_t)utf8proc_encode_char(c, (uint8_t *)buf_reserve(&t->letters, 4));
 }
 
-/* Chinese, Japanese, Thai and Lao put no spaces between words, and Korean joins particles to them. */
+/* Chinese, Japanese, Thai and Lao put no spaces between words, and Korean joins particles to them.
+ */
 static bool is_ideograph(int32_t c)
 {
     return (c >= 0xe00 && c <= 0xeff) || (c >= 0x2e80 && utf8proc_charwidth(c) == 2);

@@ -31,5 +31,10 @@ struct tokenizer *tokenizer_new(struct arena *arena);
 const struct token *tokenize(struct tokenizer *tokenizer, struct str text, size_t *count);
 /* The term of a word that is already folded. */
 int64_t term_of_word(struct tokenizer *tokenizer, struct str word);
+/*
+ * The term of two neighbouring words. Many pairs share one, which keeps the index small and still
+ * rules out nearly every chunk that has a phrase's words but not the phrase.
+ */
+int64_t term_of_pair(int64_t first, int64_t second);
 /* The term that every chunk at or below this path has. */
 int64_t term_of_path(struct str path);

@@ -53,8 +53,7 @@ static size_t count_field(struct weights *weights, struct str text, float weight
     while (text.len) {
         struct markup_cut cut = markup_cut(&text);
         length += count_words(weights, cut.prose, weight, false);
-        length +=
-            count_words(weights, cut.markup, weight * MARKUP_WEIGHT, true);
+        length += count_words(weights, cut.markup, weight * MARKUP_WEIGHT, true);
     }
     BUF_PUSH(&weights->words, ((struct word){FIELD_BREAK, false}));
     return length;
@@ -93,6 +92,22 @@ void weigh(struct weights *weights, const struct search_hit *chunk)
         if (end == chunk->path.len || chunk->path.ptr[end] == '/') {
             count(weights, term_of_path(str_head(chunk->path, end)), 1);
         }
+    }
+}
+
+/* A phrase may step over markup, so the prose on both sides of it makes a pair too. */
+void weigh_pairs(struct weights *weights)
+{
+    const struct word *words = BUF_ITEMS(&weights->words, struct word);
+    int64_t last_prose = FIELD_BREAK;
+    for (size_t i = 0; i < BUF_COUNT(&weights->words, struct word); i++) {
+        if (i && words[i].term != FIELD_BREAK && words[i - 1].term != FIELD_BREAK) {
+            count(weights, term_of_pair(words[i - 1].term, words[i].term), 1);
+            if (words[i - 1].is_markup && !words[i].is_markup) {
+                count(weights, term_of_pair(last_prose, words[i].term), 1);
+            }
+        }
+        last_prose = words[i].is_markup ? last_prose : words[i].term;
     }
 }
 

@@ -18,10 +18,12 @@ struct weights {
     struct tokenizer *tokenizer;
     struct term_set terms;
     struct buf counts; /* of float, by the term's number */
-    struct buf words; /* of the text, the title and the headings, in order */
+    struct buf words;  /* of the text, the title and the headings, in order */
 };
 
 struct weights weights_new(struct arena *arena);
 /* Replaces what the weights held. */
 void weigh(struct weights *weights, const struct search_hit *chunk);
+/* Adds the terms of its pairs of words, which only the index needs. */
+void weigh_pairs(struct weights *weights);
 uint8_t weights_impact(const struct weights *weights, size_t number);

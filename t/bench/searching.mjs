@@ -6,12 +6,15 @@ import { latency } from './latency.mjs';
 const random = seeded('bench queries');
 
 /** Neighbouring words of a random page, so they are as common as words in text are. */
-function wordsFromText({ count }, length) {
-    const sentence = bodyOf(random.int(0, count - 1), count).match(/^[a-z ]{20,}(?=\.$)/m)[0];
+function wordsFromText({ count }, length, among = count) {
+    const sentence = bodyOf(random.int(0, among - 1), count).match(/^[a-z ]{20,}(?=\.$)/m)[0];
     return sentence.split(' ').slice(0, length).join(' ');
 }
 
+const IN_A_FOLDER = '3 words under one folder';
+
 const KINDS = {
+    [IN_A_FOLDER]: (wiki) => wordsFromText(wiki, 3, 100),
     '1 to 6 words': (wiki) => wordsFromText(wiki, random.int(1, 6)),
     '4 of the 100 commonest words': () => random.array(4, () => WORDS[random.int(0, 99)]).join(' '),
     'a phrase of 5 words': (wiki) => `"${wordsFromText(wiki, 5)}"`,
@@ -20,9 +23,10 @@ const KINDS = {
 
 async function timeSearches(wiki, kind) {
     const queries = random.array(330, () => KINDS[kind](wiki));
+    const under = kind === IN_A_FOLDER ? 'part-0' : undefined;
     const { p50, p99 } = await latency(
         300,
-        (index) => wiki.call('search', { query: queries[index] }),
+        (index) => wiki.call('search', { query: queries[index], under }),
         ({ json }, index) => assert.ok(json.results.length > 0, queries[index]),
     );
     return [

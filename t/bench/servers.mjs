@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:http';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { freePort, ROOT, startStack } from '../lib/harness.mjs';
@@ -15,6 +16,7 @@ export const OURS = 'ngx_mcp';
 /** The release build, with the pages that every server reads. */
 export async function startSite(workers) {
     const stack = await startStack({ release: true, workers, http: KEEP_ALIVE });
+    stack.agent = new Agent({ keepAlive: true });
     const pages = makePages();
     const files = Object.fromEntries(pages.map(({ path, body }) => [`${path}.md`, body]));
     const tenant = await stack.addTenant({ pages: files });

@@ -26,6 +26,8 @@ async function readResponse(status, headers, stream) {
 /** Talks to one server, over whichever of TLS and HTTP/2 it listens with. */
 export class HttpClient {
     #open = new Set();
+    /** Set it to an http.Agent to keep HTTP/1.1 connections open between requests. */
+    agent;
 
     constructor(port, options) {
         this.port = port;
@@ -95,7 +97,7 @@ export class HttpClient {
         const outgoing = (this.options.tls ? https : http).request({
             ...this.#target,
             ...request,
-            agent: false,
+            agent: this.agent ?? false,
         });
         // A refusal may close the connection while the body is still being written.
         this.#track(outgoing).on('error', () => {});
@@ -106,7 +108,9 @@ export class HttpClient {
         try {
             return await readResponse(incoming.statusCode, incoming.headers, incoming);
         } finally {
-            outgoing.destroy();
+            if (!this.agent) {
+                outgoing.destroy();
+            }
         }
     }
 

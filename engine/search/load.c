@@ -1,0 +1,63 @@
+/* A second connection folds and merges while a large load writes, so each has a core. */
+#include "base/log.h"
+#include "search/maintain.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define POLL_US 50000
+
+struct search_load {
+    struct db db;
+    struct uuid collection;
+    pthread_t thread;
+    atomic_bool is_over;
+};
+
+static void catch_up(struct search_load *load, enum upkeep upkeep)
+{
+    while (upkeep_step(&load->db, load->collection, upkeep)) {
+        /* Until autovacuum came, each query would step over the dead rows. */
+        db_script(&load->db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
+    }
+}
+
+static void *follow(void *context)
+{
+    struct search_load *load = context;
+    struct arena *arena = arena_new();
+    db_use(&load->db, arena);
+    db_query(&load->db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(load->collection));
+    while (!load->is_over) {
+        catch_up(load, UPKEEP_LOAD);
+        usleep(POLL_US);
+    }
+    catch_up(load, UPKEEP_LOAD_END);
+    if (load->db.failure) {
+        log_warn("searches will be slow until the engine has tidied the index: %s",
+                 load->db.message);
+    }
+    db_close(&load->db);
+    arena_free(arena);
+    return NULL;
+}
+
+struct search_load *search_load_begin(const char *database_url, struct uuid collection)
+{
+    struct search_load *load = must_calloc(sizeof *load);
+    load->db.url = database_url;
+    load->collection = collection;
+    if (pthread_create(&load->thread, NULL, follow, load) != 0) {
+        abort();
+    }
+    return load;
+}
+
+void search_load_end(struct search_load *load)
+{
+    load->is_over = true;
+    pthread_join(load->thread, NULL);
+    free(load);
+}
