@@ -17,7 +17,9 @@ CREATE INDEX ON search_chunks (document);
 CREATE TABLE search_pending (
     collection uuid NOT NULL,
     chunk      bigint NOT NULL,
-    terms      bytea -- each a term and its impact; NULL records that the chunk was removed
+    -- Each a term and its impact. It is empty if a load left the weighing to the fold, and NULL
+    -- records that the chunk was removed.
+    terms      bytea
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0,
         autovacuum_vacuum_threshold = 2000);
 CREATE INDEX ON search_pending (collection, chunk);
@@ -30,6 +32,7 @@ CREATE TABLE search_segments (
     bytes       bigint NOT NULL DEFAULT 0, -- of its postings
     first_chunk bigint NOT NULL,
     last_chunk  bigint NOT NULL,
+    is_run      boolean NOT NULL, -- its chunks are first_chunk, first_chunk + 1...
     chunks      bytea NOT NULL, -- their ids, 8 bytes each; a posting names a place in this list
     PRIMARY KEY (collection, id)
 );

@@ -88,8 +88,9 @@ static void save(const struct import_target *target, struct import_page *pages, 
             };
         }
     }
-    pages_save(target->db, &(struct page_author){target->workspace, .action = "import"}, changes,
-               changed);
+    pages_save(target->db,
+               &(struct page_author){target->workspace, .action = "import", .is_load = true},
+               changes, changed);
     for (size_t i = 0; i < changed; i++) {
         if (changes[i].result.outcome == PAGE_CONFLICT) {
             pages[sources[i]].verdict = (struct import_verdict){

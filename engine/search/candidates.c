@@ -10,10 +10,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define POSTINGS_PER_QUERY 120000
+#define POSTINGS_PER_QUERY 60000
 #define POSTINGS_PER_STATEMENT 400000
 /* What is read of a word that stands alone, or that is in so many chunks that it tells little. */
-#define SHORT_HEAD 8192
+#define SHORT_HEAD 2048
 #define COMMON_SHARE 8
 #define MOST_CANDIDATES 512
 #define MOST_PHRASE_CANDIDATES 16384

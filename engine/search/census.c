@@ -41,7 +41,7 @@ struct census census_take(const struct query *query, const struct term_set *term
         rows =
             db_query(db,
                      "SELECT chunk, terms FROM search_pending WHERE collection = $1 AND chunk > $2"
-                     " AND terms IS NOT NULL ORDER BY chunk LIMIT $3",
+                     " AND terms <> '' ORDER BY chunk LIMIT $3",
                      db_uuid(query->collection), db_int(after), db_int(PENDING_ROWS));
         count_pending(&census, terms, rows);
         after = db_get_int(rows, PENDING_ROWS - 1, 0);

@@ -1,7 +1,7 @@
 /* Inverts pending chunks: from each chunk's terms to each term's chunks. */
 #include "base/embed.h"
 #include "search/segment.h"
-#include "search/terms.h"
+#include "search/weigh.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,11 @@ EMBED(search_fold_take_sql, "engine/search/fold_take.sql");
 
 enum column {
     CHUNK,
-    TERMS
+    TERMS,
+    PATH,
+    TITLE,
+    HEADING_PATH,
+    BODY
 };
 
 struct list {
@@ -25,12 +29,27 @@ static int by_term(const void *left, const void *right)
     return (a->term > b->term) - (a->term < b->term);
 }
 
+static struct str *packed_terms(struct arena *arena, struct db_rows rows)
+{
+    struct weights weights = weights_new(arena);
+    struct str *packed = arena_calloc(arena, (size_t)rows.count, sizeof *packed);
+    for (int row = 0; row < rows.count; row++) {
+        struct search_hit chunk = {db_get_text(rows, row, PATH), db_get_text(rows, row, TITLE),
+                                   db_get_text(rows, row, HEADING_PATH),
+                                   db_get_text(rows, row, BODY)};
+        packed[row] =
+            chunk.path.ptr ? weigh_packed(&weights, &chunk) : db_get_text(rows, row, TERMS);
+    }
+    return packed;
+}
+
 /* A list for each term, with room for its postings but none in it yet. */
-static struct list *measure_lists(struct arena *arena, struct db_rows rows, struct term_set *terms)
+static struct list *measure_lists(struct arena *arena, const struct str *chunks, int count,
+                                  struct term_set *terms)
 {
     struct buf lists = {.arena = arena};
-    for (int row = 0; row < rows.count; row++) {
-        struct str packed = db_get_text(rows, row, TERMS);
+    for (int row = 0; row < count; row++) {
+        struct str packed = chunks[row];
         for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
             int64_t term = unpack_int64(packed.ptr + at);
             size_t number = term_set_add(terms, term);
@@ -52,15 +71,16 @@ void segment_fold(struct db *db, struct uuid collection, int64_t most_changes)
 {
     struct db_rows rows =
         db_query(db, search_fold_take_sql, db_uuid(collection), db_int(most_changes));
+    const struct str *terms_by_row = packed_terms(db->arena, rows);
     struct term_set terms = {.terms.arena = db->arena};
-    struct list *lists = measure_lists(db->arena, rows, &terms);
+    struct list *lists = measure_lists(db->arena, terms_by_row, rows.count, &terms);
     if (!lists) {
         return;
     }
     struct buf chunks = {.arena = db->arena};
     for (int row = 0; row < rows.count; row++) {
         pack_int64(&chunks, db_get_int(rows, row, CHUNK));
-        struct str packed = db_get_text(rows, row, TERMS);
+        struct str packed = terms_by_row[row];
         for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
             struct list *list = &lists[term_set_find(&terms, unpack_int64(packed.ptr + at))];
             list->postings[list->count++] =

@@ -10,5 +10,10 @@ WITH taken AS (
           GROUP BY id) charges
     WHERE s.collection = $1 AND s.id = charges.id
 )
-SELECT chunk, terms FROM taken
+SELECT chunk, terms, unweighed.*
+FROM (SELECT * FROM taken ORDER BY chunk) sorted
+LEFT JOIN LATERAL (
+    SELECT path, title, heading_path, body FROM search_chunks
+    WHERE terms = '' AND collection = $1 AND id = chunk OFFSET 0
+) unweighed ON true
 WHERE terms IS NOT NULL AND chunk NOT IN (SELECT chunk FROM taken WHERE terms IS NULL)

@@ -2,7 +2,6 @@
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "db/table.h"
-#include "search/format.h"
 #include "search/weigh.h"
 
 #include <xxhash.h>
@@ -22,6 +21,7 @@ enum held_column {
 struct change {
     struct arena *arena;
     struct weights weights;
+    bool is_load;
     struct term_set digests; /* of the document in hand */
     struct db_table added;
     struct db_table removed;
@@ -35,20 +35,6 @@ static int64_t digest_of(const struct search_hit *chunk)
         digest = XXH3_64bits_withSeed(texts[i].ptr, texts[i].len, digest);
     }
     return (int64_t)digest;
-}
-
-static struct str pack_terms(struct change *change, const struct search_hit *chunk)
-{
-    weigh(&change->weights, chunk);
-    weigh_pairs(&change->weights);
-    size_t count = term_set_count(&change->weights.terms);
-    struct buf packed = {.arena = change->arena};
-    buf_reserve(&packed, count * PENDING_TERM_BYTES);
-    for (size_t i = 0; i < count; i++) {
-        pack_int64(&packed, term_set_at(&change->weights.terms, i));
-        buf_putc(&packed, (char)weights_impact(&change->weights, i));
-    }
-    return buf_str(&packed);
 }
 
 /* `held` are this document's rows. A chunk that it has twice is indexed once. */
@@ -68,9 +54,10 @@ static void compare(struct change *change, const struct search_document *documen
         if (number < (size_t)held.count) {
             is_kept[number] = true;
         } else if (number == known) {
-            db_table_add(&change->added, db_int(document->id), db_int(digest), db_text(chunk.path),
-                         db_text(chunk.title), db_text(chunk.heading_path), db_text(chunk.text),
-                         db_bytes(pack_terms(change, &chunk)));
+            db_table_add(
+                &change->added, db_int(document->id), db_int(digest), db_text(chunk.path),
+                db_text(chunk.title), db_text(chunk.heading_path), db_text(chunk.text),
+                db_bytes(change->is_load ? STR("") : weigh_packed(&change->weights, &chunk)));
         }
     }
     for (int row = 0; row < held.count; row++) {
@@ -91,17 +78,21 @@ static void record(struct db *db, struct uuid collection, const struct change *c
     }
     uint8_t chance;
     crypto_random(&chance, sizeof chance);
-    if (chance % CHANGES_PER_JOB < changes) {
+    if (chance % CHANGES_PER_JOB < changes || change->is_load) {
         job_enqueue(db, &search_job, uuid_to_text(db->arena, collection), 0);
     }
 }
 
 void search_index(struct db *db, struct uuid collection, const struct search_document *documents,
-                  size_t count)
+                  size_t count, bool is_load)
 {
     struct arena *arena = db->arena;
-    struct change change = {arena, weights_new(arena), .digests.terms.arena = arena,
-                            .added.cells.arena = arena, .removed.cells.arena = arena};
+    struct change change = {arena,
+                            weights_new(arena),
+                            is_load,
+                            .digests.terms.arena = arena,
+                            .added.cells.arena = arena,
+                            .removed.cells.arena = arena};
     struct db_table ids = {.cells.arena = arena};
     for (size_t i = 0; i < count; i++) {
         db_table_add(&ids, db_int(documents[i].id));

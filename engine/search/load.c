@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define POLL_US 50000
+#define POLL_US 200000
+#define NAP_US 2000
 
 struct search_load {
     struct db db;
@@ -32,11 +33,13 @@ static void *follow(void *context)
     db_query(&load->db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(load->collection));
     while (!load->is_over) {
         catch_up(load, UPKEEP_LOAD);
-        usleep(POLL_US);
+        for (int waited = 0; waited < POLL_US && !load->is_over; waited += NAP_US) {
+            usleep(NAP_US);
+        }
     }
     catch_up(load, UPKEEP_LOAD_END);
     if (load->db.failure) {
-        log_warn("searches will be slow until the engine has tidied the index: %s",
+        log_warn("searches will miss some pages until the engine has indexed them: %s",
                  load->db.message);
     }
     db_close(&load->db);

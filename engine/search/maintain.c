@@ -6,6 +6,7 @@
 /* So many segments of one tier become one of the next, which holds this many times more chunks. */
 #define FAN_IN 4
 #define TOP_TIER 3
+#define LOAD_WAIT_S 2
 #define SEGMENT_LOCK "uuid_hash_extended($1, hashtext('search segments'))"
 
 struct policy {
@@ -18,7 +19,7 @@ struct policy {
 static const struct policy policies[] = {
     [UPKEEP_JOB] = {128, 2048, 25},
     [UPKEEP_LOAD] = {15000, 16383, 25},
-    [UPKEEP_LOAD_END] = {128, 16383, 25},
+    [UPKEEP_LOAD_END] = {1, 16383, 25},
     [UPKEEP_FORGET] = {1, 2048, 0},
 };
 
@@ -59,16 +60,20 @@ static bool merge_some(struct db *db, struct uuid collection, const struct polic
     return false;
 }
 
-static bool fold_some(struct db *db, struct uuid collection, const struct policy *policy)
+/* No query sees a chunk that a load left unweighed, so only a load may let one wait. */
+static bool fold_some(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
-    bool has_enough =
-        db_query(db, "SELECT FROM search_pending WHERE collection = $1 OFFSET $2 LIMIT 1",
-                 db_uuid(collection), db_int(policy->least_fold - 1))
-            .count;
-    if (has_enough) {
-        segment_fold(db, collection, policy->most_fold);
+    struct db_rows pending =
+        db_query(db,
+                 "SELECT count(*), bool_or(terms = '') FROM (SELECT terms FROM search_pending"
+                 " WHERE collection = $1 LIMIT $2) some_pending",
+                 db_uuid(collection), db_int(policies[upkeep].least_fold));
+    bool is_due = db_get_int(pending, 0, 0) == policies[upkeep].least_fold ||
+                  (upkeep != UPKEEP_LOAD && db_get_bool(pending, 0, 1));
+    if (is_due) {
+        segment_fold(db, collection, policies[upkeep].most_fold);
     }
-    return has_enough;
+    return is_due;
 }
 
 /* Many small folds cost several times what one large one does, so a job leaves a load alone. */
@@ -78,6 +83,8 @@ static bool may_run(struct db *db, struct uuid collection, enum upkeep upkeep)
         !db_get_bool(
             db_query(db, "SELECT pg_try_advisory_xact_lock(" LOAD_LOCK ")", db_uuid(collection)), 0,
             0)) {
+        /* If the load is cut short, what it left is this job's. */
+        job_enqueue(db, &search_job, uuid_to_text(db->arena, collection), LOAD_WAIT_S);
         return false;
     }
     db_query(db, "SELECT pg_advisory_xact_lock(" SEGMENT_LOCK ")", db_uuid(collection));
@@ -86,12 +93,12 @@ static bool may_run(struct db *db, struct uuid collection, enum upkeep upkeep)
 
 bool upkeep_step(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
-    const struct policy *policy = &policies[upkeep];
     struct arena *outer = db->arena;
     db->arena = arena_new();
     db_script(db, "BEGIN; SET LOCAL enable_seqscan = off");
-    bool did_some = may_run(db, collection, upkeep) &&
-                    (merge_some(db, collection, policy) || fold_some(db, collection, policy));
+    bool did_some =
+        may_run(db, collection, upkeep) &&
+        (merge_some(db, collection, &policies[upkeep]) || fold_some(db, collection, upkeep));
     did_some &= db_commit(db);
     arena_free(db->arena);
     db->arena = outer;

@@ -1,6 +1,6 @@
 -- Takes the segments' rows, with a byte for each chunk that says whether it is still there.
-DELETE FROM search_segments WHERE collection = $1 AND id = ANY ($2)
-RETURNING id, bytes, chunks, (
+WITH taken AS (DELETE FROM search_segments WHERE collection = $1 AND id = ANY ($2) RETURNING *)
+SELECT id, bytes, chunks, (
     SELECT string_agg(boolsend(EXISTS (
         SELECT FROM search_chunks c
         WHERE c.collection = $1 AND c.id = ('x' || encode(substr(whole, at, 8), 'hex'))::bit(64)::bigint
@@ -8,3 +8,4 @@ RETURNING id, bytes, chunks, (
     FROM (SELECT chunks || ''::bytea AS whole OFFSET 0) detoasted,
          generate_series(1, length(whole), 8) at
     WHERE removed > 0)
+FROM taken ORDER BY first_chunk

@@ -4,7 +4,8 @@ FROM unnest($2, $3) wanted (holder, place),
 LATERAL (
     SELECT document, path, title, heading_path, body FROM search_chunks
     WHERE collection = $1 AND id = CASE WHEN place < 0 THEN holder ELSE (
-        SELECT ('x' || encode(substr(chunks, 8 * place::int + 1, 8), 'hex'))::bit(64)::bigint
+        SELECT CASE WHEN is_run THEN first_chunk + place ELSE
+            ('x' || encode(substr(chunks, 8 * place::int + 1, 8), 'hex'))::bit(64)::bigint END
         FROM search_segments WHERE collection = $1 AND id = holder) END
     OFFSET 0
 ) chunk

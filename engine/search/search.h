@@ -17,9 +17,12 @@ struct search_document {
     const struct search_chunk *chunks;
 };
 
-/* Replaces what the index holds for them. Call it in a transaction that holds their locks. */
+/*
+ * Replaces what the index holds for them. Call it in a transaction that holds their locks. They are
+ * found as soon as it commits or, for a load, by the time that search_load_end() returns.
+ */
 void search_index(struct db *db, struct uuid collection, const struct search_document *documents,
-                  size_t count);
+                  size_t count, bool is_load);
 
 /* Leaves no trace of any chunk that has been removed. Call it outside a transaction. */
 void search_forget(struct db *db, struct uuid collection);

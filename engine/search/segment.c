@@ -8,17 +8,19 @@ struct segment_writer segment_begin(struct db *db, struct uuid collection, struc
 {
     int64_t first = INT64_MAX;
     int64_t last = 0;
+    bool is_run = true;
     for (size_t at = 0; at < chunks.len; at += CHUNK_ID_BYTES) {
         int64_t chunk = unpack_int64(chunks.ptr + at);
+        is_run &= at == 0 || chunk == last + 1;
         first = chunk < first ? chunk : first;
         last = chunk > last ? chunk : last;
     }
-    struct db_rows created =
-        db_query(db,
-                 "INSERT INTO search_segments (collection, size, first_chunk, last_chunk, chunks)"
-                 " VALUES ($1, $2, $3, $4, $5) RETURNING id",
-                 db_uuid(collection), db_int((int64_t)(chunks.len / CHUNK_ID_BYTES)), db_int(first),
-                 db_int(last), db_bytes(chunks));
+    struct db_rows created = db_query(
+        db,
+        "INSERT INTO search_segments (collection, size, first_chunk, last_chunk, is_run, chunks)"
+        " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+        db_uuid(collection), db_int((int64_t)(chunks.len / CHUNK_ID_BYTES)), db_int(first),
+        db_int(last), db_bool(is_run), db_bytes(chunks));
     return (struct segment_writer){db, collection, db_get_int(created, 0, 0),
                                    .unsent.cells.arena = arena_new()};
 }

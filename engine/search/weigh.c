@@ -1,5 +1,6 @@
 #include "search/weigh.h"
 
+#include "search/format.h"
 #include "search/markup.h"
 
 #define SATURATION 1.2F  /* BM25's k1 */
@@ -96,7 +97,7 @@ void weigh(struct weights *weights, const struct search_hit *chunk)
 }
 
 /* A phrase may step over markup, so the prose on both sides of it makes a pair too. */
-void weigh_pairs(struct weights *weights)
+static void weigh_pairs(struct weights *weights)
 {
     const struct word *words = BUF_ITEMS(&weights->words, struct word);
     int64_t last_prose = FIELD_BREAK;
@@ -109,6 +110,19 @@ void weigh_pairs(struct weights *weights)
         }
         last_prose = words[i].is_markup ? last_prose : words[i].term;
     }
+}
+
+struct str weigh_packed(struct weights *weights, const struct search_hit *chunk)
+{
+    weigh(weights, chunk);
+    weigh_pairs(weights);
+    struct buf packed = {.arena = weights->counts.arena};
+    buf_reserve(&packed, term_set_count(&weights->terms) * PENDING_TERM_BYTES);
+    for (size_t i = 0; i < term_set_count(&weights->terms); i++) {
+        pack_int64(&packed, term_set_at(&weights->terms, i));
+        buf_putc(&packed, (char)weights_impact(weights, i));
+    }
+    return buf_str(&packed);
 }
 
 uint8_t weights_impact(const struct weights *weights, size_t number)

@@ -24,6 +24,6 @@ struct weights {
 struct weights weights_new(struct arena *arena);
 /* Replaces what the weights held. */
 void weigh(struct weights *weights, const struct search_hit *chunk);
-/* Adds the terms of its pairs of words, which only the index needs. */
-void weigh_pairs(struct weights *weights);
+/* The same for the index: with its pairs of words, and packed as in search_pending. */
+struct str weigh_packed(struct weights *weights, const struct search_hit *chunk);
 uint8_t weights_impact(const struct weights *weights, size_t number);

@@ -110,8 +110,8 @@ static void write_drafts(struct db *db, const struct page_author *author, struct
     }
 }
 
-static void index_drafts(struct db *db, struct uuid workspace, const struct draft *drafts,
-                         size_t count)
+static void index_drafts(struct db *db, const struct page_author *author,
+                         const struct draft *drafts, size_t count)
 {
     struct search_document *documents = arena_calloc(db->arena, count, sizeof *documents);
     size_t saved = 0;
@@ -123,7 +123,7 @@ static void index_drafts(struct db *db, struct uuid workspace, const struct draf
                                          chunks_of(db->arena, &draft->outline)};
         }
     }
-    search_index(db, workspace, documents, saved);
+    search_index(db, author->workspace, documents, saved, author->is_load);
 }
 
 static void link_drafts(struct db *db, struct uuid workspace, const struct draft *drafts,
@@ -162,7 +162,7 @@ void pages_save(struct db *db, const struct page_author *author, struct page_cha
     if (drafted) {
         write_drafts(db, author, drafts, drafted);
         link_drafts(db, author->workspace, drafts, drafted);
-        index_drafts(db, author->workspace, drafts, drafted);
+        index_drafts(db, author, drafts, drafted);
     }
 }
 

@@ -18,6 +18,7 @@ struct page_author {
     struct uuid user; /* both are nil for the command line */
     struct uuid app;
     const char *action; /* the tool or command */
+    bool is_load;       /* between search_load_begin() and search_load_end() */
 };
 
 enum page_outcome {
