@@ -13,7 +13,7 @@
 struct page_author author_of(const struct call *call)
 {
     return (struct page_author){call->workspace.id, call->authority->user, call->authority->app,
-                                arena_copy(call->arena, call->tool->name).ptr};
+                                .action = arena_copy(call->arena, call->tool->name).ptr};
 }
 
 bool accept_text(struct call *call, const char *name, struct str text)
