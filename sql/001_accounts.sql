@@ -152,11 +152,12 @@ SELECT g.id, g.user_id, g.app_id, u.email, a.client_id, a.name AS app_name, g.re
        why.end_reason, limits.expires_at,
        least(g.ended_at, limits.expires_at, limits.idle_at) AS ends_at, -- unless it is used again
        coalesce(a.refresh_grace_s, s.refresh_grace_s) AS refresh_grace_s
-FROM grants g
-JOIN users u ON u.id = g.user_id
-JOIN apps a ON a.id = g.app_id
-CROSS JOIN (SELECT connected_apps, connection_days, idle_days, refresh_grace_s
-            FROM settings LIMIT 1) s,
+FROM grants g,
+-- OFFSET 0 makes each a probe by key, even in a plan that was made while the tables were tiny.
+LATERAL (SELECT * FROM users WHERE id = g.user_id OFFSET 0) u,
+LATERAL (SELECT * FROM apps WHERE id = g.app_id OFFSET 0) a,
+LATERAL (SELECT connected_apps, connection_days, idle_days, refresh_grace_s
+         FROM settings LIMIT 1) s,
 -- A command-line token has the life that the administrator gave it. A paused one is not idle.
 LATERAL (SELECT least(g.expires_at, CASE WHEN a.client_id <> 'ngx-mcp-cli'
                     THEN g.created_at + s.connection_days * interval '24 hours' END) AS expires_at,

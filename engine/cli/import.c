@@ -137,6 +137,12 @@ static bool import_batches(struct import *import)
         }
         ok = import_batch(import);
     }
+    search_load_flush(load);
+    if (import->counts[IMPORT_CREATED] >= PAGE_BATCH_COUNT) {
+        /* A running engine would keep its plans for the smaller tables until autovacuum came. */
+        db_script(import->cli->db,
+                  "ANALYZE (SKIP_LOCKED) pages, page_revisions, page_links, search_chunks");
+    }
     search_load_end(load);
     return ok;
 }
@@ -192,11 +198,6 @@ static int run(struct cli *cli)
         (struct import_target){cli->db, import.workspace.id, command_has(cli, "overwrite")};
     if (!import_batches(&import)) {
         return command_fail(cli, "the import stopped part of the way; run it again to finish");
-    }
-    if (import.counts[IMPORT_CREATED] >= PAGE_BATCH_COUNT) {
-        /* A running engine would keep its plans for the smaller tables until autovacuum came. */
-        db_script(cli->db,
-                  "ANALYZE (SKIP_LOCKED) pages, page_revisions, page_links, search_chunks");
     }
     return command_check(cli, NULL) ? report(&import) : EXIT_FAILURE;
 }

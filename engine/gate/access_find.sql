@@ -4,8 +4,9 @@ LATERAL (
     SELECT w.id, w.slug, m.role::text,
            EXISTS (SELECT FROM grant_workspaces consent
                    WHERE (consent.grant_id, consent.workspace_id) = (asked.grant_id, w.id) OFFSET 0)
-    FROM members m JOIN workspaces w ON w.id = m.workspace_id
-    WHERE m.user_id = asked.user_id
-      AND m.workspace_id = coalesce(asked.id, (SELECT id FROM workspaces WHERE slug = asked.slug))
+    FROM (SELECT id, slug FROM workspaces
+          WHERE id = coalesce(asked.id, (SELECT id FROM workspaces WHERE slug = asked.slug)) OFFSET 0) w,
+         LATERAL (SELECT role FROM members
+                  WHERE (workspace_id, user_id) = (w.id, asked.user_id) OFFSET 0) m
     LIMIT 1
 ) found

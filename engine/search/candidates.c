@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define POSTINGS_PER_QUERY 60000
+#define POSTINGS_PER_QUERY 48000
 #define POSTINGS_PER_STATEMENT 400000
 /* What is read of a word that stands alone, or that is in so many chunks that it tells little. */
 #define SHORT_HEAD 2048
@@ -194,6 +194,20 @@ static int64_t plan(struct query *query, int64_t chunks, struct db_table *shares
     return total_of_heads(query, chunks, cap);
 }
 
+/* 0 if no term is required. */
+static int64_t rarest_required(const struct query *query)
+{
+    int64_t term = 0;
+    int64_t fewest = INT64_MAX;
+    for (size_t number = 0; number < term_set_count(&query->terms); number++) {
+        if (query_term(query, number)->is_required && query->census.chunks_with[number] < fewest) {
+            term = term_set_at(&query->terms, number);
+            fewest = query->census.chunks_with[number];
+        }
+    }
+    return term;
+}
+
 struct candidates candidates_find(struct query *query)
 {
     struct db *db = query->db;
@@ -222,10 +236,10 @@ struct candidates candidates_find(struct query *query)
          row < segments.count;) {
         int end = row + step < segments.count ? row + step : segments.count;
         db->arena = arena_new();
-        struct db_rows lists =
-            db_query(db, search_candidates_sql, db_uuid(query->collection), terms,
-                     db_ints(&shares, 0), db_int(db_get_int(segments, row, SEGMENT_ID)),
-                     db_int(db_get_int(segments, end - 1, SEGMENT_ID)));
+        struct db_rows lists = db_query(
+            db, search_candidates_sql, db_uuid(query->collection), terms, db_ints(&shares, 0),
+            db_int(db_get_int(segments, row, SEGMENT_ID)),
+            db_int(db_get_int(segments, end - 1, SEGMENT_ID)), db_int(rarest_required(query)));
         for (; row < end; row++) {
             scan_segment(&scan, db_get_int(segments, row, SEGMENT_ID), lists);
         }

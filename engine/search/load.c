@@ -7,19 +7,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define POLL_US 200000
+#define POLL_US 100000
 #define NAP_US 2000
+#define EARLY_STEPS 2
 
 struct search_load {
     struct db db;
     struct uuid collection;
     pthread_t thread;
     atomic_bool is_over;
+    int steps;
 };
 
-static void catch_up(struct search_load *load, enum upkeep upkeep)
+/* The first folds are small, so that a short load does not leave all its folding to the end. */
+static enum upkeep upkeep_of(const struct search_load *load, bool is_last)
 {
-    while (upkeep_step(&load->db, load->collection, upkeep)) {
+    return is_last ? UPKEEP_LOAD_END : load->steps < EARLY_STEPS ? UPKEEP_LOAD_START : UPKEEP_LOAD;
+}
+
+static void catch_up(struct search_load *load, bool is_last)
+{
+    while (upkeep_step(&load->db, load->collection, upkeep_of(load, is_last))) {
+        load->steps++;
         /* Until autovacuum came, each query would step over the dead rows. */
         db_script(&load->db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
     }
@@ -32,12 +41,12 @@ static void *follow(void *context)
     db_use(&load->db, arena);
     db_query(&load->db, "SELECT pg_advisory_lock_shared(" LOAD_LOCK ")", db_uuid(load->collection));
     while (!load->is_over) {
-        catch_up(load, UPKEEP_LOAD);
+        catch_up(load, false);
         for (int waited = 0; waited < POLL_US && !load->is_over; waited += NAP_US) {
             usleep(NAP_US);
         }
     }
-    catch_up(load, UPKEEP_LOAD_END);
+    catch_up(load, true);
     if (load->db.failure) {
         log_warn("searches will miss some pages until the engine has indexed them: %s",
                  load->db.message);
@@ -58,9 +67,14 @@ struct search_load *search_load_begin(const char *database_url, struct uuid coll
     return load;
 }
 
-void search_load_end(struct search_load *load)
+void search_load_flush(struct search_load *load)
 {
     load->is_over = true;
+}
+
+void search_load_end(struct search_load *load)
+{
+    search_load_flush(load);
     pthread_join(load->thread, NULL);
     free(load);
 }

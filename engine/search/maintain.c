@@ -17,9 +17,8 @@ struct policy {
 
 /* Every query reads the pending changes, so they are kept few. */
 static const struct policy policies[] = {
-    [UPKEEP_JOB] = {128, 2048, 25},
-    [UPKEEP_LOAD] = {15000, 16383, 25},
-    [UPKEEP_LOAD_END] = {1, 16383, 25},
+    [UPKEEP_JOB] = {128, 2048, 25},     [UPKEEP_LOAD_START] = {2000, 16383, 25},
+    [UPKEEP_LOAD] = {15000, 16383, 25}, [UPKEEP_LOAD_END] = {1, 16383, 25},
     [UPKEEP_FORGET] = {1, 2048, 0},
 };
 
@@ -60,7 +59,7 @@ static bool merge_some(struct db *db, struct uuid collection, const struct polic
     return false;
 }
 
-/* No query sees a chunk that a load left unweighed, so only a load may let one wait. */
+/* No query sees a chunk that a load left unweighed, so a job does not let one wait. */
 static bool fold_some(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
     struct db_rows pending =
@@ -69,7 +68,7 @@ static bool fold_some(struct db *db, struct uuid collection, enum upkeep upkeep)
                  " WHERE collection = $1 LIMIT $2) some_pending",
                  db_uuid(collection), db_int(policies[upkeep].least_fold));
     bool is_due = db_get_int(pending, 0, 0) == policies[upkeep].least_fold ||
-                  (upkeep != UPKEEP_LOAD && db_get_bool(pending, 0, 1));
+                  (upkeep == UPKEEP_JOB && db_get_bool(pending, 0, 1));
     if (is_due) {
         segment_fold(db, collection, policies[upkeep].most_fold);
     }

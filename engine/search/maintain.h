@@ -8,6 +8,7 @@
 
 enum upkeep {
     UPKEEP_JOB, /* the engine's share, in little memory */
+    UPKEEP_LOAD_START,
     UPKEEP_LOAD,
     UPKEEP_LOAD_END,
     UPKEEP_FORGET,

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#define FIRST_ROUND 36
+#define FIRST_ROUND 27
 #define LARGEST_ROUND 1024
 #define READ_PER_HIT 3
 #define MOST_SCORED 512

@@ -29,6 +29,8 @@ void search_forget(struct db *db, struct uuid collection);
 
 /* Between these two, a thread keeps the index in shape, in larger steps than the job takes. */
 struct search_load *search_load_begin(const char *database_url, struct uuid collection);
+/* Says that nothing more will be written, so the last fold can begin. */
+void search_load_flush(struct search_load *load);
 void search_load_end(struct search_load *load);
 
 extern const struct job_kind search_job;
