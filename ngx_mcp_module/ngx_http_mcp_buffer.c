@@ -60,3 +60,20 @@ ngx_http_mcp_buffer_consume(ngx_http_mcp_buffer_t *b, size_t len)
         b->size = 0;
     }
 }
+
+
+u_char *
+ngx_http_mcp_buffer_add(ngx_http_mcp_buffer_t *b, struct wire_frame *frame)
+{
+    size_t  size = wire_size(frame);
+    u_char *p = ngx_http_mcp_buffer_reserve(b, size);
+
+    if (p == NULL) {
+        return NULL;
+    }
+
+    wire_encode(frame, p);
+    b->last += size;
+
+    return p + size;
+}

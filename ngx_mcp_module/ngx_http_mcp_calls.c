@@ -100,14 +100,33 @@ ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls)
     uint32_t             i;
     ngx_http_mcp_call_t *call;
 
-    for (i = 0; calls->open; i++) {
+    for (i = 0; i < calls->size; i++) {
         call = calls->slots[i].call;
 
-        if (call) {
+        if (call && call->kept) {
+            call->kept = 0;
+
+        } else if (call) {
             ngx_http_mcp_calls_remove(calls, call);
             call->handler(call, NULL);
         }
     }
+}
+
+
+static ngx_http_mcp_buffer_t *
+ngx_http_mcp_call_buffer(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
+{
+    return call->kept ? &link->kept : &link->out;
+}
+
+
+static u_char *
+ngx_http_mcp_call_queue(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
+                        struct wire_frame *frame)
+{
+    return call->kept ? ngx_http_mcp_buffer_add(&link->kept, frame)
+                      : ngx_http_mcp_link_queue(link, frame);
 }
 
 
@@ -123,7 +142,16 @@ ngx_http_mcp_link_call(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
         return NULL;
     }
 
-    if (ngx_http_mcp_buffer_len(&link->out) > NGX_HTTP_MCP_MAX_QUEUE
+    call->kept = link->handing_over;
+
+    if (call->kept
+        && ngx_current_msec - link->kept_since > NGX_HTTP_MCP_SILENCE) {
+        ngx_http_mcp_link_complain(link, "is slow to stop", 0);
+        return NULL;
+    }
+
+    if (ngx_http_mcp_buffer_len(ngx_http_mcp_call_buffer(link, call))
+            > NGX_HTTP_MCP_MAX_QUEUE
         || ngx_http_mcp_calls_add(&link->calls, call) != NGX_OK)
     {
         ngx_http_mcp_link_complain(link, "is overloaded", 0);
@@ -135,7 +163,7 @@ ngx_http_mcp_link_call(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
 
     frame->id = call->id;
 
-    end = ngx_http_mcp_link_queue(link, frame);
+    end = ngx_http_mcp_call_queue(link, call, frame);
     if (end == NULL) {
         ngx_http_mcp_link_finish(link, call);
     }
@@ -148,7 +176,7 @@ void
 ngx_http_mcp_link_retract(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call,
                           struct wire_frame *frame)
 {
-    link->out.last -= wire_size(frame);
+    ngx_http_mcp_call_buffer(link, call)->last -= wire_size(frame);
 
     ngx_http_mcp_link_finish(link, call);
 }
@@ -176,7 +204,7 @@ ngx_http_mcp_link_cancel(ngx_http_mcp_link_t *link, ngx_http_mcp_call_t *call)
         struct wire_frame frame = { .type = WIRE_CANCEL, .id = call->id };
 
         /* if this fails, the engine's answer is ignored all the same */
-        (void) ngx_http_mcp_link_queue(link, &frame);
+        (void) ngx_http_mcp_call_queue(link, call, &frame);
     }
 
     ngx_http_mcp_link_finish(link, call);

@@ -6,7 +6,6 @@
 #include "ngx_http_mcp_link.h"
 
 
-#define NGX_HTTP_MCP_SILENCE        ((ngx_msec_t) 10 * WIRE_HEARTBEAT_MS)
 #define NGX_HTTP_MCP_RETRY          250 /* ms */
 #define NGX_HTTP_MCP_COMPLAIN_EVERY 60  /* s */
 #define NGX_HTTP_MCP_MIN_READ       ((size_t) 64 * 1024)
@@ -49,6 +48,7 @@ ngx_http_mcp_link_close(ngx_http_mcp_link_t *link)
     ngx_close_connection(link->connection);
     link->connection = NULL;
     link->greeted = 0;
+    link->handing_over = 0;
 
     ngx_http_mcp_buffer_consume(&link->in, ngx_http_mcp_buffer_len(&link->in));
     ngx_http_mcp_buffer_consume(&link->out,
@@ -57,9 +57,46 @@ ngx_http_mcp_link_close(ngx_http_mcp_link_t *link)
 
 
 static void
+ngx_http_mcp_link_fail_calls(ngx_http_mcp_link_t *link)
+{
+    link->closing = 1;
+    ngx_http_mcp_calls_fail(&link->calls);
+    link->closing = 0;
+}
+
+
+/* No engine has seen the kept calls, so none of them can run twice. */
+static ngx_int_t
+ngx_http_mcp_link_send_kept(ngx_http_mcp_link_t *link)
+{
+    size_t  len = ngx_http_mcp_buffer_len(&link->kept);
+    u_char *p;
+
+    if (link->calls.open == 0 || ngx_http_mcp_link_open(link) != NGX_OK) {
+        return NGX_DECLINED;
+    }
+
+    p = ngx_http_mcp_buffer_reserve(&link->out, len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_memcpy(p, link->kept.data + link->kept.pos, len);
+    link->out.last += len;
+
+    link->connection->read->cancelable = 0;
+
+    return NGX_OK;
+}
+
+
+static void
 ngx_http_mcp_link_drop(ngx_http_mcp_link_t *link, const char *complaint)
 {
-    if (complaint) {
+    ngx_flag_t planned =
+        link->handing_over && complaint == ngx_http_mcp_hung_up;
+
+    if (complaint && !planned) {
         ngx_http_mcp_link_complain(link, complaint, 0);
     }
 
@@ -67,9 +104,14 @@ ngx_http_mcp_link_drop(ngx_http_mcp_link_t *link, const char *complaint)
 
     link->silent = (complaint == ngx_http_mcp_silent);
 
-    link->closing = 1;
-    ngx_http_mcp_calls_fail(&link->calls);
-    link->closing = 0;
+    ngx_http_mcp_link_fail_calls(link);
+
+    if (!planned || ngx_http_mcp_link_send_kept(link) != NGX_OK) {
+        ngx_http_mcp_link_fail_calls(link);
+    }
+
+    ngx_http_mcp_buffer_consume(&link->kept,
+                                ngx_http_mcp_buffer_len(&link->kept));
 
     ngx_add_timer(&link->retry, NGX_HTTP_MCP_RETRY);
 }
@@ -78,19 +120,10 @@ ngx_http_mcp_link_drop(ngx_http_mcp_link_t *link, const char *complaint)
 u_char *
 ngx_http_mcp_link_queue(ngx_http_mcp_link_t *link, struct wire_frame *frame)
 {
-    size_t       size;
-    u_char      *p;
+    u_char      *end;
     ngx_event_t *wev;
 
-    size = wire_size(frame);
-
-    p = ngx_http_mcp_buffer_reserve(&link->out, size);
-    if (p == NULL) {
-        return NULL;
-    }
-
-    wire_encode(frame, p);
-    link->out.last += size;
+    end = ngx_http_mcp_buffer_add(&link->out, frame);
 
     wev = link->connection->write;
 
@@ -98,7 +131,7 @@ ngx_http_mcp_link_queue(ngx_http_mcp_link_t *link, struct wire_frame *frame)
         ngx_post_event(wev, &ngx_posted_events);
     }
 
-    return p + size;
+    return end;
 }
 
 
@@ -114,6 +147,11 @@ ngx_http_mcp_link_write_handler(ngx_event_t *wev)
         n = ngx_send(c, out->data + out->pos, ngx_http_mcp_buffer_len(out));
 
         if (n == NGX_ERROR) {
+            /* a stopping engine's last answers may not have been read yet */
+            if (link->handing_over) {
+                return;
+            }
+
             ngx_http_mcp_link_drop(link, ngx_http_mcp_hung_up);
             return;
         }
@@ -189,6 +227,13 @@ ngx_http_mcp_link_dispatch(ngx_http_mcp_link_t *link, struct wire_frame *frame)
         link->refuses_documents = frame->lease.refuses_documents;
 
         return ngx_http_mcp_link_acknowledge(link);
+
+    case WIRE_HAND_OVER:
+        link->handing_over = 1;
+        link->kept_since = ngx_current_msec;
+
+        return ngx_http_mcp_link_queue(link, frame) ? NULL
+                                                    : ngx_http_mcp_no_memory;
 
     case WIRE_PRINCIPAL:
     case WIRE_RESPONSE:

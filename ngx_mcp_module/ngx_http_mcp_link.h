@@ -12,6 +12,9 @@
 #include "ngx_http_mcp_cache.h"
 
 
+#define NGX_HTTP_MCP_SILENCE ((ngx_msec_t) 10 * WIRE_HEARTBEAT_MS)
+
+
 typedef struct ngx_http_mcp_call_s ngx_http_mcp_call_t;
 
 /*
@@ -25,6 +28,7 @@ struct ngx_http_mcp_call_s {
     uint64_t             id; /* 0 unless it is open */
     ngx_http_mcp_call_pt handler;
     void                *data;
+    ngx_flag_t           kept; /* its frames wait for the next engine */
 };
 
 typedef struct {
@@ -59,6 +63,8 @@ typedef struct {
     ngx_connection_t     *connection; /* NULL while the link is down */
     ngx_http_mcp_buffer_t in;
     ngx_http_mcp_buffer_t out;
+    ngx_http_mcp_buffer_t kept; /* frames for the next engine */
+    ngx_msec_t            kept_since;
     ngx_http_mcp_calls_t  calls;
     ngx_event_t           retry;
 
@@ -75,7 +81,8 @@ typedef struct {
 
     unsigned greeted:1;
     unsigned closing:1;
-    unsigned silent:1; /* it timed out, and has not greeted us since */
+    unsigned handing_over:1; /* the engine is stopping, and has a successor */
+    unsigned silent:1;       /* it timed out, and has not greeted us since */
 } ngx_http_mcp_link_t;
 
 
@@ -109,7 +116,13 @@ void ngx_http_mcp_link_cancel(ngx_http_mcp_link_t *link,
 
 ngx_http_mcp_call_t *ngx_http_mcp_calls_find(ngx_http_mcp_calls_t *calls,
                                              uint64_t              id);
-void                 ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls);
+
+/* Fails the calls that were sent. Those that were kept count as sent now. */
+void ngx_http_mcp_calls_fail(ngx_http_mcp_calls_t *calls);
+
+/* Returns the end of the encoded frame, or NULL. */
+u_char *ngx_http_mcp_buffer_add(ngx_http_mcp_buffer_t *b,
+                                struct wire_frame     *frame);
 
 /* Makes room for len more bytes, and returns where they go. */
 u_char *ngx_http_mcp_buffer_reserve(ngx_http_mcp_buffer_t *b, size_t len);

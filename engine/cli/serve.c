@@ -177,7 +177,7 @@ static void run_until_drained(uv_loop_t *loop, const struct config *config)
         uv_unref((uv_handle_t *)&signals[i]);
     }
     log_info("listening on %s", config->socket);
-    while (link_is_listening() || link_open_requests()) {
+    while (link_is_listening() || link_open_requests() || link_is_handing_over()) {
         uv_run(loop, UV_RUN_ONCE);
     }
 }

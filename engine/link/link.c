@@ -149,6 +149,7 @@ static const char *greet(struct link *link, const struct wire_frame *frame)
     link_send(link, &(struct wire_frame){WIRE_HELLO, .hello.version = WIRE_VERSION});
     write_output(link);
     link->greeted = frame->hello.version == WIRE_VERSION;
+    link_give_notice(link);
     return link->greeted ? NULL
                          : "the module is of another version; upgrade both and restart nginx";
 }
@@ -192,6 +193,9 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
         return NULL;
     case WIRE_DRAIN:
         held_drain(link);
+        return NULL;
+    case WIRE_HAND_OVER:
+        link->has_handed_over = true;
         return NULL;
     default:
         return "it sent a frame that only the engine sends";

@@ -28,6 +28,7 @@ struct link {
     LIST_HEAD(, link_request) requests[LINK_BUCKETS];
     LIST_HEAD(, link_held) held[LINK_BUCKETS];
     bool is_draining;
+    bool has_handed_over;
 
     bool has_acknowledged;
     struct wire_ack acknowledged;
@@ -44,6 +45,10 @@ void link_open(uv_loop_t *loop, int fd);
 void link_close(struct link *link, const char *reason);
 void link_send(struct link *link, const struct wire_frame *frame);
 void link_release(struct link *link);
+
+bool link_takes_requests(void);
+/* Tells a worker that has greeted us if the engine is stopping. */
+void link_give_notice(struct link *link);
 
 void request_begin(struct link *link, const struct link_endpoint *endpoint, struct str frame);
 void request_end(struct link_request *request);

@@ -46,7 +46,7 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
     link->references++;
     open_requests++;
     if (open_requests > MAX_OPEN_REQUESTS || arena_total_bytes() > MAX_WORKING_BYTES ||
-        !link_is_listening()) {
+        !link_takes_requests()) {
         response_unavailable(request);
         link_respond(request);
     } else {

@@ -1,21 +1,24 @@
-/* The listening socket. */
+/* Accepts the workers, and takes leave of them. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "link/link.h"
+#include "link/socket.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define RETRY_MS 1000
+/* A stalled worker must not keep the others waiting for the next engine. */
+#define HAND_OVER_MS 2000
 
 struct link_handlers link_handlers;
 
 static uv_poll_t listener;
 static uv_timer_t retry;
 static int listener_fd = -1;
+static bool is_inherited;
+static int64_t hand_over_until_ms;
 
 static void on_connection(uv_poll_t *poll, int status, int events);
 
@@ -41,50 +44,14 @@ static void on_connection(uv_poll_t *poll, int status, int events)
     }
 }
 
-/* A socket that nothing answers was left by an engine that has stopped. */
-static void remove_if_stale(const struct sockaddr_un *address)
-{
-    struct stat file;
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (lstat(address->sun_path, &file) == 0 && S_ISSOCK(file.st_mode) &&
-        connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
-        errno == ECONNREFUSED) {
-        unlink(address->sun_path);
-    }
-    close(probe);
-}
-
-/* Whoever can open the socket can claim any authority, so it is never open to others. */
-static const char *bind_socket(int fd, const struct config *config)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(config->socket) >= sizeof address.sun_path) {
-        return "the path is too long for a Unix socket";
-    }
-    memcpy(address.sun_path, config->socket, strlen(config->socket));
-    const struct group *group = config->socket_group ? getgrnam(config->socket_group) : NULL;
-    if (config->socket_group && !group) {
-        return "[engine] socket_group names no group";
-    }
-    remove_if_stale(&address);
-    mode_t old_mask = umask(0117);
-    int bound = bind(fd, (const struct sockaddr *)&address, sizeof address);
-    umask(old_mask);
-    if (bound != 0) {
-        return errno == EADDRINUSE ? "another engine, or another file, is there" : strerror(errno);
-    }
-    if (group && lchown(config->socket, (uid_t)-1, group->gr_gid) != 0) {
-        return "the engine's user must be a member of [engine] socket_group";
-    }
-    return listen(fd, SOMAXCONN) == 0 ? NULL : strerror(errno);
-}
-
 bool link_listen(struct uv_loop_s *loop, const struct config *config, struct link_handlers handlers)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    const char *problem = bind_socket(fd, config);
+    int fd = -1;
+    is_inherited = socket_is_inherited();
+    const char *problem = is_inherited ? socket_adopt(&fd) : socket_make(config, &fd);
     if (problem) {
-        log_error("cannot listen on %s: %s", config->socket, problem);
+        log_error("cannot listen on %s: %s", is_inherited ? "the inherited socket" : config->socket,
+                  problem);
         close(fd);
         return false;
     }
@@ -96,8 +63,16 @@ bool link_listen(struct uv_loop_s *loop, const struct config *config, struct lin
     return true;
 }
 
+void link_give_notice(struct link *link)
+{
+    if (is_inherited && !link_is_listening() && link->greeted) {
+        link_send(link, &(struct wire_frame){.type = WIRE_HAND_OVER});
+    }
+}
+
 void link_stop_listening(void)
 {
+    hand_over_until_ms = clock_monotonic_ms() + HAND_OVER_MS;
     uv_close((uv_handle_t *)&retry, NULL);
     uv_close((uv_handle_t *)&listener, NULL);
     close(listener_fd);
@@ -105,6 +80,7 @@ void link_stop_listening(void)
     paced_check_all();
     struct link *link;
     LIST_FOREACH (link, &open_links, siblings) {
+        link_give_notice(link);
         held_drain(link);
     }
 }
@@ -112,4 +88,21 @@ void link_stop_listening(void)
 bool link_is_listening(void)
 {
     return listener_fd >= 0;
+}
+
+bool link_takes_requests(void)
+{
+    return link_is_listening() || is_inherited;
+}
+
+bool link_is_handing_over(void)
+{
+    struct link *link;
+    LIST_FOREACH (link, &open_links, siblings) {
+        bool may_call = !link->has_handed_over && clock_monotonic_ms() < hand_over_until_ms;
+        if (is_inherited && (may_call || link->references > 1)) {
+            return true;
+        }
+    }
+    return false;
 }

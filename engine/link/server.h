@@ -18,9 +18,14 @@ struct link_handlers {
 /* Logs why it failed. */
 bool link_listen(struct uv_loop_s *loop, const struct config *config,
                  struct link_handlers handlers);
-/* From now on new requests get 503. Held streams are ended. */
+/*
+ * Held streams are ended. If the socket was inherited, and so outlives this engine, the workers
+ * keep their new calls for the next one. Otherwise new requests get 503.
+ */
 void link_stop_listening(void);
 bool link_is_listening(void);
+/* Whether a worker may still send a call, or waits for an answer, during a hand-over. */
+bool link_is_handing_over(void);
 size_t link_open_requests(void);
 void link_close_all(void);
 

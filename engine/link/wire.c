@@ -179,6 +179,7 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
     case WIRE_CANCEL:
     case WIRE_TAKEN:
     case WIRE_DRAIN:
+    case WIRE_HAND_OVER:
         break;
     case WIRE_RESPONSE:
         walk_response(c, &frame->response);

@@ -8,7 +8,7 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 5
+#define WIRE_VERSION 6
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
@@ -35,6 +35,7 @@ enum wire_type {
     WIRE_CHARGE,    /* to the worker, with the id of a REQUEST that is a batch */
     WIRE_TAKEN,     /* to the engine: one piece of a streamed RESPONSE has gone to the client */
     WIRE_DRAIN,     /* to the engine: the worker is quitting, so end the streams that never would */
+    WIRE_HAND_OVER, /* to the worker: keep new calls for the next engine; back: no call follows */
 };
 
 struct wire_hello {

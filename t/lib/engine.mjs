@@ -1,15 +1,23 @@
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, writeFileSync } from 'node:fs';
+import {
+    chmodSync,
+    chownSync,
+    copyFileSync,
+    existsSync,
+    rmSync,
+    statSync,
+    writeFileSync,
+} from 'node:fs';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
-import { BUILD, SERVICE } from './paths.mjs';
-import { Daemon, run, service } from './process.mjs';
+import { BUILD, ROOT, SERVICE } from './paths.mjs';
+import { Daemon, run, service, until } from './process.mjs';
 
 const SANITIZER_REPORT = /(Address|Leak|UndefinedBehavior)Sanitizer|: runtime error: /;
 const SANITIZER_ENV = { UBSAN_OPTIONS: 'print_stacktrace=1' };
 
-async function accepts(path) {
-    const socket = connect(path);
+export async function accepts(address) {
+    const socket = connect(address);
     try {
         await once(socket, 'connect');
         return true;
@@ -57,6 +65,27 @@ export class Engine extends Daemon {
     start() {
         const args = ['engine', this.binary, 'serve', '--config', this.config];
         return this.launch(SERVICE, args, () => accepts(this.socket), SANITIZER_ENV);
+    }
+
+    /** As under systemd, on a socket that outlives the engine. It starts once nginx connects. */
+    async startActivated() {
+        const serve = [SERVICE, 'engine', this.binary, 'serve', '--config', this.config];
+        const activate = ['systemd-socket-activate', '--listen', this.socket];
+        const respawn = [join(ROOT, 't/lib/respawn.sh'), ...serve];
+        rmSync(this.socket, { force: true });
+        await this.launch('setpriv', ['--pdeathsig', 'KILL', ...activate, ...respawn], () =>
+            existsSync(this.socket),
+        );
+        const { uid, gid } = statSync(dirname(this.socket));
+        chownSync(this.socket, uid, gid);
+        chmodSync(this.socket, 0o660);
+    }
+
+    /** After startActivated(). It returns once the next engine listens. */
+    async restart() {
+        const seen = this.log().length;
+        this.signal('SIGHUP');
+        await until(() => this.log().includes('listening on', seen), 'the next engine');
     }
 
     stop() {
