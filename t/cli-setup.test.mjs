@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { ROOT, startStack } from './lib/harness.mjs';
+import { ROOT, run, startStack } from './lib/harness.mjs';
+import { SERVICE } from './lib/paths.mjs';
 
 const MIGRATIONS = readdirSync(join(ROOT, 'sql')).length;
 
@@ -108,6 +109,80 @@ test('init makes the file, the key and the schema, and a second run changes noth
     await fails(1, /another database/, 'init', '--database-url', stack.databaseUrl, { config });
     assert.deepEqual(files(), first);
     assert.equal((await stack.cliJson('user', 'list', { config })).length, 1);
+});
+
+test('init makes a plain role, its database and the first administrator', async () => {
+    const config = join(stack.dir, 'provisioned/ngx-mcp.conf');
+    const name = `a"b';c`;
+    const url = `${stack.postgres.urlOf(name, name)}&password=hunter22`;
+    const init = ['init', '--database-url', url, '--admin', 'Owner@example.com'];
+    init.push('--superuser-url', stack.postgres.urlOf('postgres', 'postgres'));
+    const [first] = await stack.cliJson(...init, { config });
+    assert.equal(first.admin, 'owner@example.com');
+    assert.match(first.password, /^[0-9a-f]{32}$/);
+    assert.doesNotMatch(readFileSync(config, 'utf8'), /user=postgres/);
+    assert.deepEqual(
+        await stack.sql(
+            `SELECT rolsuper OR rolcreatedb OR rolcreaterole AS special,
+                    left(rolpassword, 5) AS hash,
+                    has_database_privilege('ngx_mcp', datname, 'CONNECT') AS open
+             FROM pg_database JOIN pg_authid r ON r.oid = datdba
+             WHERE datname = $1 AND rolname = $1`,
+            [name],
+        ),
+        [{ special: false, hash: 'SCRAM', open: false }],
+    );
+
+    const [again] = await stack.cliJson(...init, { config });
+    assert.deepEqual([again.applied, again.admin, again.password], [0, undefined, undefined]);
+    const users = await stack.cliJson('user', 'list', { config });
+    assert.deepEqual(
+        users.map((user) => user.admin),
+        [true],
+    );
+});
+
+test('the engine refuses root, an open key and a missing folder', async () => {
+    const { binary, keyFile } = stack.engine;
+    async function assertRefused(message, config = stack.engine.config) {
+        const { code, stderr } = await run(SERVICE, [
+            'engine',
+            binary,
+            'serve',
+            '--config',
+            config,
+        ]);
+        assert.match(stderr, message);
+        assert.equal(code, 1);
+    }
+    if (process.getuid() === 0) {
+        await fails(1, /does not run as root/, 'serve');
+    }
+    chmodSync(keyFile, 0o604);
+    await assertRefused(/is open to every user: give it mode 600/);
+    chmodSync(keyFile, 0o600);
+    const settings = readFileSync(stack.engine.config, 'utf8');
+    const config = writeConfig(settings.replace('engine/socket', 'absent/socket'));
+    chmodSync(config, 0o644);
+    await assertRefused(/its folder is missing/, config);
+});
+
+test('the man page and the completion follow the declarations', async () => {
+    assert.ok((await stack.cli('manual')).includes('member add SLUG EMAIL \\-\\-role ROLE'));
+    const script = `${await stack.cli('completion')}
+        COMP_WORDS=(ngx-mcp "$@") COMP_CWORD=$#; _ngx_mcp; echo "\${COMPREPLY[*]}"`;
+    const cases = [
+        ['wor', 'workspace'],
+        ['member ', 'add list remove'],
+        ['--config user --json member a', 'add'],
+        ['user add x --a', '--admin'],
+        ['import docs ', ''],
+        ['ledger --user ', ''],
+    ];
+    for (const [line, choices] of cases) {
+        const { stdout, stderr } = await run('bash', ['-c', script, 'bash', ...line.split(' ')]);
+        assert.deepEqual([stdout, stderr], [`${choices}\n`, ''], line);
+    }
 });
 
 test('init leaves nothing behind when the database will not do', async () => {

@@ -4,9 +4,13 @@
 #include "accounts/grant.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "db/migrate.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct str command_option(const struct cli *cli, const char *name)
 {
@@ -126,9 +130,34 @@ bool command_load_config(struct cli *cli)
     return command_check(cli, config_load(cli->arena, cli->config.path, &cli->config));
 }
 
+/* Postgres knows a local client by its system user, so even root may be refused. */
+static void suggest_owner(struct cli *cli)
+{
+    struct stat file;
+    bool is_foreign = stat(cli->config.path, &file) == 0 && file.st_uid && file.st_uid != geteuid();
+    const struct passwd *owner = is_foreign ? getpwuid(file.st_uid) : NULL;
+    if (owner) {
+        command_note(cli, "Try as the owner of the settings file: sudo -u %s ngx-mcp %s",
+                     owner->pw_name, cli->command->name);
+    }
+}
+
 bool command_connect(struct cli *cli)
 {
     cli->db->url = cli->config.database_url;
     db_use(cli->db, cli->arena);
-    return command_check(cli, NULL);
+    if (!command_check(cli, NULL)) {
+        suggest_owner(cli);
+        return false;
+    }
+    return true;
+}
+
+bool command_migrate(struct cli *cli, int *applied)
+{
+    const char *problem = db_migrate(cli->db, applied);
+    if (problem) {
+        command_fail(cli, "%s", problem);
+    }
+    return !problem;
 }

@@ -28,6 +28,7 @@ enum command_needs {
 /* One run of a command. */
 struct cli {
     struct arena *arena;
+    const struct command *const *commands; /* all that there are, ending in NULL */
     const struct command *command;
     struct config config;
     struct db *db;
@@ -77,6 +78,7 @@ bool command_commit(struct cli *cli, const char *problem);
 /* The same for a change that takes rights away: it returns once no node honours them. */
 bool command_commit_revocation(struct cli *cli, const char *problem);
 
-/* Both return false after saying why. */
+/* These return false after saying why. */
 bool command_load_config(struct cli *cli);
 bool command_connect(struct cli *cli);
+bool command_migrate(struct cli *cli, int *applied);

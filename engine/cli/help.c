@@ -10,7 +10,7 @@ const struct command_option common_options[] = {
     {0},
 };
 
-static const char *spelling(struct arena *arena, const struct command_option *option)
+const char *help_spelling(struct arena *arena, const struct command_option *option)
 {
     return arena_printf(arena, "--%s%s%s", option->name, option->value ? " " : "",
                         option->value ? option->value : "")
@@ -20,21 +20,28 @@ static const char *spelling(struct arena *arena, const struct command_option *op
 static void print_options(struct arena *arena, const struct command_option *option)
 {
     for (; option->name; option++) {
-        printf("  %-20s %s\n", spelling(arena, option), option->help);
+        printf("  %-20s %s\n", help_spelling(arena, option), option->help);
     }
+}
+
+struct str help_usage(struct arena *arena, const struct command *command)
+{
+    struct buf usage = {.arena = arena};
+    buf_puts(&usage, command->name);
+    for (size_t i = 0; i < COMMAND_MAX_OPERANDS && command->operands[i]; i++) {
+        buf_printf(&usage, " %s", command->operands[i]);
+    }
+    for (const struct command_option *option = command->options; option->name; option++) {
+        buf_printf(&usage, option->is_required ? " %s%s" : " [%s]%s", help_spelling(arena, option),
+                   option->repeats ? "..." : "");
+    }
+    return buf_str(&usage);
 }
 
 void help_command(struct arena *arena, const struct command *command)
 {
-    printf("Usage: ngx-mcp %s", command->name);
-    for (size_t i = 0; i < COMMAND_MAX_OPERANDS && command->operands[i]; i++) {
-        printf(" %s", command->operands[i]);
-    }
-    for (const struct command_option *option = command->options; option->name; option++) {
-        printf(option->is_required ? " %s%s" : " [%s]%s", spelling(arena, option),
-               option->repeats ? "..." : "");
-    }
-    printf("\n\n%s\n", command->summary);
+    struct str usage = help_usage(arena, command);
+    printf("Usage: ngx-mcp %.*s\n\n%s\n", STR_FMT(usage), command->summary);
     if (command->details) {
         printf("\n%s", command->details);
     }

@@ -48,6 +48,8 @@ static const struct command *const commands[] = {
     &import_command,
     &export_command,
     &ledger_command,
+    &manual_command,
+    &completion_command,
     NULL,
 };
 
@@ -99,7 +101,7 @@ static int dispatch(struct cli *cli, int argc, char **argv)
 int main(int argc, char **argv)
 {
     struct db db = {0};
-    struct cli cli = {.arena = arena_new(), .db = &db};
+    struct cli cli = {.arena = arena_new(), .commands = commands, .db = &db};
     int status = dispatch(&cli, argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         status = command_fail(&cli, "cannot write to standard output");
