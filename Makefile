@@ -23,7 +23,7 @@ PACKAGES := build-essential pkg-config nginx nginx-dev postgresql openssl curl l
 	libmd4c-html0-dev \
 	libyaml-dev libpcre2-dev libgit2-dev liburiparser-dev libqrencode-dev libcurl4-openssl-dev
 
-.PHONY: all engine module sanitized deps demo clean
+.PHONY: all engine module sanitized deps demo clean FORCE
 all: engine module
 engine: $(BUILD)/ngx-mcp
 module: $(BUILD)/ngx_http_mcp_module.so
@@ -47,7 +47,12 @@ $(BUILD)/%.o: %.c $$(wildcard $$(addprefix $$(dir $$*)*.,sql json html css txt))
 
 $(BUILD)/engine/db/migrate.o: sql $(MIGRATIONS)
 
-$(BUILD)/ngx_http_mcp_module.so: $(MODULE_SOURCES)
+# It changes when NGINX_SRC does, or the nginx in it: an nginx loads only what was built for it.
+$(BUILD)/nginx-source: FORCE
+	@mkdir -p $(@D)
+	@id=$$(cksum $(NGINX_SRC)/src/core/nginx.h 2>&1); echo "$$id" | cmp -s - $@ || echo "$$id" >$@
+
+$(BUILD)/ngx_http_mcp_module.so: $(MODULE_SOURCES) $(BUILD)/nginx-source
 	ngx_mcp_module/build.sh $(NGINX_SRC) $(abspath $(BUILD))
 
 deps:
@@ -66,4 +71,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(ENGINE_OBJECTS:.o=.d)
+include engine/dist/install.mk
 -include t/rules.mk

@@ -1,6 +1,6 @@
 .PHONY: test test-deps lint lint-format lint-tidy lint-js lint-shell format unit unit-run blackbox bench relevance
 
-TEST_PACKAGES := libcmocka-dev zbar-tools clang-format clang-tidy shellcheck git
+TEST_PACKAGES := libcmocka-dev zbar-tools clang-format clang-tidy shellcheck git systemd
 NODE_BIN := t/node_modules/.bin
 
 # Each step is a make of its own, so that pkg-config is asked only once the packages are in.
@@ -77,6 +77,13 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/engine.a
 blackbox: sanitized module t/node_modules/.package-lock.json
 	BUILD=$(BUILD) node --test --test-concurrency=2 --test-reporter=spec \
 		$(patsubst %,t/%.test.mjs,$(or $(T),*))
+
+# The packages, built from a fresh clone of HEAD and installed in private namespaces. It needs root.
+
+.PHONY: test-install
+test-install: deps
+	@engine/dist/packages.sh debhelper git iproute2 lintian man-db systemd
+	t/install/run.sh
 
 # The benchmark: `make bench`, or `make bench ONLY=get_page SECONDS=3 ROUNDS=1`
 
