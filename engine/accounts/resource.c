@@ -9,6 +9,6 @@ struct str resource_canonical(struct arena *arena, struct str text)
         (!str_is(url.scheme, "https") && !str_is(url.scheme, "http"))) {
         return STR_NONE;
     }
-    struct str path = url_is_bare(&url) ? STR("/") : url.after_port;
+    struct str path = url_is_bare(&url) ? STR("") : url.after_port;
     return arena_printf(arena, "%.*s%.*s", STR_FMT(url.origin), STR_FMT(path));
 }

@@ -8,7 +8,7 @@
     "with no user, query or fragment"
 
 /*
- * As the module spells it: lower-case scheme and host, and no default port. Absent unless it is an
- * http or https URL with a host, and with no user, query or fragment.
+ * As the module spells it: lower-case scheme and host, no default port, and no "/" for the root.
+ * Absent unless it is an http or https URL with a host, and with no user, query or fragment.
  */
 struct str resource_canonical(struct arena *arena, struct str text);

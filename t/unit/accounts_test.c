@@ -105,7 +105,8 @@ TEST(a_resource_has_one_spelling)
         {"http://localhost:80/mcp/", "http://localhost/mcp/"},
         {"http://localhost:443/mcp", "http://localhost:443/mcp"},
         {"http://[::1]:08080/mcp", "http://[::1]:8080/mcp"},
-        {"https://example.com", "https://example.com/"},
+        {"https://example.com", "https://example.com"},
+        {"https://example.com/", "https://example.com"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_str(resource_canonical(arena, str_from(cases[i][0])), cases[i][1]);
