@@ -17,6 +17,9 @@
 
 #define NGX_HTTP_MCP_HEADERS_TOO_LARGE 431
 
+/* The "hash" of a response header that is ours. nginx asks only if it is 0. */
+#define NGX_HTTP_MCP_OWN_HEADER 2
+
 /* Refusals that share their status with another, and so have codes of their
  * own. */
 enum {
@@ -295,6 +298,9 @@ ngx_int_t ngx_http_mcp_reply(ngx_http_request_t *r, ngx_uint_t status,
 ngx_int_t ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t code);
 ngx_int_t ngx_http_mcp_refuse_method(ngx_http_request_t *r, struct str allowed);
 void      ngx_http_mcp_init_filter(void);
+
+/* ngx_http_mcp_headers.c */
+void ngx_http_mcp_drop_site_headers(ngx_http_request_t *r);
 
 /* ngx_http_mcp_variables.c */
 ngx_int_t ngx_http_mcp_add_variables(ngx_conf_t *cf);

@@ -58,7 +58,7 @@ ngx_http_mcp_add_header(ngx_http_request_t *r, struct str name,
     }
 
     *h = (ngx_table_elt_t){
-        .hash = 1,
+        .hash = NGX_HTTP_MCP_OWN_HEADER,
         .key = ngx_http_mcp_ngx_str(name),
         .value = ngx_http_mcp_ngx_str(value),
     };
@@ -255,21 +255,13 @@ ngx_http_mcp_refuse(ngx_http_request_t *r, ngx_int_t code)
  * This puts JSON that names the limit in the place of nginx's HTML page.
  */
 static ngx_int_t
-ngx_http_mcp_header_filter(ngx_http_request_t *r)
+ngx_http_mcp_name_body_limit(ngx_http_request_t *r)
 {
     ngx_int_t                rc;
     ngx_str_t                json;
     ngx_http_mcp_location_t *loc;
 
-    if (r->err_status != NGX_HTTP_REQUEST_ENTITY_TOO_LARGE || r != r->main) {
-        return ngx_http_next_header_filter(r);
-    }
-
     loc = ngx_http_mcp_location(r);
-
-    if (loc == NULL || loc->role == NGX_HTTP_MCP_GUARD) {
-        return ngx_http_next_header_filter(r);
-    }
 
     if (loc->role != NGX_HTTP_MCP_DISCOVERY && wire_is_resource(loc->surface)
         && ngx_http_get_module_ctx(r, ngx_http_mcp_module) == NULL
@@ -298,6 +290,26 @@ ngx_http_mcp_header_filter(ngx_http_request_t *r)
     r->header_only = 1;
 
     return rc;
+}
+
+
+/* The "config" script places it after the filter that runs "add_header". */
+static ngx_int_t
+ngx_http_mcp_header_filter(ngx_http_request_t *r)
+{
+    ngx_http_mcp_loc_conf_t *mlcf;
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
+
+    if (mlcf->location == NULL || r != r->main) {
+        return ngx_http_next_header_filter(r);
+    }
+
+    ngx_http_mcp_drop_site_headers(r);
+
+    return r->err_status == NGX_HTTP_REQUEST_ENTITY_TOO_LARGE
+               ? ngx_http_mcp_name_body_limit(r)
+               : ngx_http_next_header_filter(r);
 }
 
 

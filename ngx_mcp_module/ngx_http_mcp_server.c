@@ -3,6 +3,25 @@
 #include "ngx_http_mcp.h"
 
 
+#define NGX_HTTP_MCP_STOCK_POOL 4096
+#define NGX_HTTP_MCP_POOL       6400
+
+
+/*
+ * A request takes about 6k, which nginx's default would round up to 8k for each
+ * open stream. Any other size stays, and so does that of a site.
+ */
+static void
+ngx_http_mcp_fit_pool(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
+{
+    if (cscf->request_pool_size == NGX_HTTP_MCP_STOCK_POOL
+        && ngx_http_mcp_site_content(cf, cscf) == NULL)
+    {
+        cscf->request_pool_size = NGX_HTTP_MCP_POOL;
+    }
+}
+
+
 static ngx_int_t
 ngx_http_mcp_check_oauth(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf,
                          ngx_http_mcp_srv_conf_t *mscf)
@@ -90,6 +109,8 @@ ngx_http_mcp_check_server(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
     {
         return NGX_ERROR;
     }
+
+    ngx_http_mcp_fit_pool(cf, cscf);
 
     return ngx_http_mcp_init_discovery(cf, mscf);
 }

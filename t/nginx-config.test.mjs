@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { after, before, test } from 'node:test';
 import { ROOT, startStack } from './lib/harness.mjs';
 
@@ -204,4 +205,17 @@ test('the variables say who called what', async () => {
     assert.match(scope, /\bmcp:read\b/);
     assert.deepEqual(call, ['tools/call', 'get_info']);
     assert.equal((await stack.rpc(undefined, 'tools/list')).headers['x-call'], '||||');
+});
+
+test('a request fits one block of memory, unless the server has a size or a site of its own', async () => {
+    for (const [server, size] of [
+        ['', 6400],
+        ['request_pool_size 16k;', 16384],
+        ['location / { }', 4096],
+    ]) {
+        const log = `${stack.dir}/allocations-${size}.log`;
+        await stack.nginx.reload({ server: `${server} error_log ${log} debug_alloc;` });
+        await stack.http('/mcp');
+        assert.match(readFileSync(log, 'utf8'), new RegExp(`posix_memalign: \\w+:${size} `));
+    }
 });
