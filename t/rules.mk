@@ -52,6 +52,10 @@ format: t/node_modules/.package-lock.json
 	clang-format -i $(C_FILES)
 	$(NODE_BIN)/prettier --log-level warn --write 't/**/*.mjs'
 
+.PHONY: docs
+docs:
+	node --input-type=module -e "(await import('./t/lib/reference.mjs')).writeReference()"
+
 # Unit tests: `make unit`, or `make unit T='json wire'`
 
 UNIT_SOURCES := $(wildcard $(patsubst %,t/unit/%_test.c,$(or $(T),*)))
