@@ -124,6 +124,7 @@ CREATE TABLE settings (
     only_row         boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     default_resource text, -- as nginx last announced it, for the command line
     console_url      text, -- the same
+    endpoints        json, -- the same: {url, pattern, issuer} of each MCP endpoint
 
     connected_apps   boolean NOT NULL DEFAULT true,
     registration     text NOT NULL DEFAULT 'trusted'

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-extern const struct command init_command, serve_command, migrate_command;
+extern const struct command init_command, serve_command, migrate_command, doctor_command;
 extern const struct command manual_command, completion_command;
 extern const struct command user_add_command, user_password_command, user_disable_command,
     user_enable_command, user_second_factor_off_command, user_remove_command, user_list_command;

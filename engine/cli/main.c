@@ -9,6 +9,7 @@ static const struct command *const commands[] = {
     &init_command,
     &serve_command,
     &migrate_command,
+    &doctor_command,
     &user_add_command,
     &user_invite_command,
     &user_set_command,

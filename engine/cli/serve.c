@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "base/log.h"
 #include "base/turn.h"
+#include "cli/announced.h"
 #include "cli/janitor.h"
 #include "console/console.h"
 #include "db/migrate.h"
@@ -98,6 +99,7 @@ static void store_default_resource(const struct link_endpoint *endpoint)
 static void on_endpoints(const struct link_endpoint *endpoint)
 {
     store_default_resource(endpoint);
+    announced_store(upkeep, endpoint);
     for (; endpoint; endpoint = endpoint->next) {
         if (endpoint->settings.surface == WIRE_SURFACE_MCP ||
             endpoint->settings.surface == WIRE_SURFACE_API) {

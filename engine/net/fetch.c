@@ -90,7 +90,7 @@ static void free_lines(void *lines)
     curl_slist_free_all(lines);
 }
 
-static struct curl_slist *list_of(struct arena *arena, const char *const *lines)
+struct curl_slist *fetch_lines(struct arena *arena, const char *const *lines)
 {
     struct curl_slist *list = NULL;
     for (; lines && *lines; lines++) {
@@ -103,17 +103,25 @@ static struct curl_slist *list_of(struct arena *arena, const char *const *lines)
     return list;
 }
 
-static CURL *new_handle(struct hop *hop, curl_opensocket_callback open_socket)
+static void start_curl(void)
 {
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        abort();
+    }
+}
+
+void *fetch_handle(struct arena *arena, const char *url, long timeout_ms, char *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_curl);
     CURL *curl = curl_easy_init();
     if (!curl) {
         abort();
     }
-    arena_on_free(hop->arena, free_handle, curl);
-    long left_ms = hop->deadline_ms - clock_monotonic_ms();
-    curl_easy_setopt(curl, CURLOPT_URL, hop->url);
+    arena_on_free(arena, free_handle, curl);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https");
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, left_ms > 0 ? left_ms : 1L);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     /* Without it, a timeout still waits for a slow resolver. */
     curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
@@ -121,9 +129,18 @@ static CURL *new_handle(struct hop *hop, curl_opensocket_callback open_socket)
     /* Set even to nothing, these two keep the environment's proxy variables from being read. */
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "ngx-mcp/" NGX_MCP_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error);
+    return curl;
+}
+
+static CURL *new_handle(struct hop *hop, curl_opensocket_callback open_socket)
+{
+    long left_ms = hop->deadline_ms - clock_monotonic_ms();
+    CURL *curl = fetch_handle(hop->arena, hop->url, left_ms > 0 ? left_ms : 1L, hop->error);
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, hop);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, hop->error);
     return curl;
 }
 
@@ -131,13 +148,11 @@ static void describe_request(CURL *curl, struct hop *hop)
 {
     const struct fetch_request *request = hop->request;
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list_of(hop->arena, request->headers));
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, fetch_lines(hop->arena, request->headers));
     if (request->body.ptr) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.ptr);
     }
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "ngx-mcp/" NGX_MCP_VERSION);
-    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &hop->headers);
@@ -161,7 +176,7 @@ static CURL *new_proxied_handle(struct hop *hop)
     const char *route[] = {arena_printf(hop->arena, is_ipv4 ? "::%s:" : "::[%s]:", text).ptr, NULL};
     CURL *curl = new_handle(hop, NULL);
     curl_easy_setopt(curl, CURLOPT_PROXY, hop->config->proxy);
-    curl_easy_setopt(curl, CURLOPT_CONNECT_TO, list_of(hop->arena, route));
+    curl_easy_setopt(curl, CURLOPT_CONNECT_TO, fetch_lines(hop->arena, route));
     return curl;
 }
 
@@ -210,18 +225,9 @@ static const char *send_hop(struct hop *hop, struct fetch_response *response, ch
     return NULL;
 }
 
-static void start_curl(void)
-{
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-        abort();
-    }
-}
-
 const char *fetch(struct arena *arena, const struct outbound_config *config,
                   const struct fetch_request *request, struct fetch_response *response)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
     *response = (struct fetch_response){0};
     int64_t deadline_ms = clock_monotonic_ms() + request->timeout_ms;
     const char *url = arena_copy(arena, request->url).ptr;

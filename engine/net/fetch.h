@@ -30,3 +30,10 @@ const char *fetch(struct arena *arena, const struct outbound_config *config,
 /* Absent if there is none. Several are joined with commas. */
 struct str fetch_header(struct arena *arena, const struct fetch_response *response,
                         const char *name);
+
+/*
+ * For `ngx-mcp doctor` alone, since it has no guard: a libcurl handle with the settings that all
+ * requests share, and a list for its headers. The arena frees both.
+ */
+void *fetch_handle(struct arena *arena, const char *url, long timeout_ms, char *error);
+struct curl_slist *fetch_lines(struct arena *arena, const char *const *lines);

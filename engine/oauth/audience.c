@@ -62,7 +62,7 @@ static bool regex_matches(struct str pattern, uint32_t options, struct str path)
 
 /* nginx does not say whether a location ignores case. A token for a path it refuses opens nothing.
  */
-static bool is_matched(struct str pattern, struct str path)
+bool audience_is_matched(struct str pattern, struct str path)
 {
     return wire_is_plain_path(path) &&
            (regex_matches(pattern, 0, path) || regex_matches(pattern, PCRE2_CASELESS, path));
@@ -87,7 +87,7 @@ struct audience audience_find(struct arena *arena, const struct link_endpoint *h
         }
         if (endpoint->settings.pattern.len) {
             several = true;
-            if (is_matched(endpoint->settings.pattern, wanted.after_port)) {
+            if (audience_is_matched(endpoint->settings.pattern, wanted.after_port)) {
                 matched.settings = &endpoint->settings;
                 matched.url = arena_printf(arena, "%.*s%.*s", STR_FMT(ours.origin),
                                            STR_FMT(wanted.after_port));

@@ -15,6 +15,8 @@ struct audience {
     const struct wire_endpoint *settings;
 };
 
+/* Whether a regex location with this pattern has a resource at the path. */
+bool audience_is_matched(struct str pattern, struct str path);
 /* The resource that `asked` names, among those that share an issuer with `here`. Zero if none. */
 struct audience audience_find(struct arena *arena, const struct link_endpoint *here,
                               struct str asked);
