@@ -48,6 +48,7 @@ static struct list *measure_lists(struct arena *arena, const struct str *chunks,
                                   struct term_set *terms)
 {
     struct buf lists = {.arena = arena};
+    buf_grow(&lists, 0);
     for (int row = 0; row < count; row++) {
         struct str packed = chunks[row];
         for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
@@ -74,7 +75,7 @@ void segment_fold(struct db *db, struct uuid collection, int64_t most_changes)
     const struct str *terms_by_row = packed_terms(db->arena, rows);
     struct term_set terms = {.terms.arena = db->arena};
     struct list *lists = measure_lists(db->arena, terms_by_row, rows.count, &terms);
-    if (!lists) {
+    if (rows.count == 0) {
         return;
     }
     struct buf chunks = {.arena = db->arena};
