@@ -95,6 +95,32 @@ test('a stalled worker does not hold a restart up', async () => {
     assert.match(await call('get_page', { path: 'home' }), /# Home/);
 });
 
+test('kept calls get 503 if no engine follows, and have not run', async () => {
+    const blocker = await stack.postgres.connect();
+    await blocker.query('BEGIN; LOCK pages IN EXCLUSIVE MODE');
+    const slow = call('put_page', { path: 'last', body: '# Last' });
+    await until(async () => (await stack.sql('SELECT FROM pg_locks WHERE NOT granted')).length);
+    const earlier = await recorded();
+    const seen = stack.engine.log().length;
+    const stopped = stack.engine.stop();
+    await until(() => stack.engine.log().includes('stopping', seen));
+    // A worker that has heard of the stop answers nothing, so its client gives up.
+    const probe = () =>
+        stack.http('/oauth/register', { body: {}, signal: AbortSignal.timeout(300) });
+    await until(() =>
+        probe().then(
+            () => false,
+            () => true,
+        ),
+    );
+    const args = { workspace_id: tenant.workspace.slug, path: 'home' };
+    const kept = stack.rpc(tenant.token, 'tools/call', { name: 'get_page', arguments: args });
+    await blocker.end();
+    await Promise.all([slow, stopped]);
+    assert.equal((await kept).status, 503);
+    assert.equal(await recorded(), earlier + 1);
+});
+
 test('an inherited socket that others could open is refused', async () => {
     const { binary, config } = stack.engine;
     const path = join(stack.dir, 'open.sock');
