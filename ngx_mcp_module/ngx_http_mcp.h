@@ -20,6 +20,9 @@
 /* The "hash" of a response header that is ours. nginx asks only if it is 0. */
 #define NGX_HTTP_MCP_OWN_HEADER 2
 
+#define NGX_HTTP_MCP_METRIC(name, type, help)                                  \
+    "# HELP " name " " help "\n# TYPE " name " " type "\n"
+
 /* Refusals that share their status with another, and so have codes of their
  * own. */
 enum {
@@ -40,7 +43,15 @@ typedef enum {
     NGX_HTTP_MCP_CONSOLE,
     NGX_HTTP_MCP_API,
     NGX_HTTP_MCP_GUARD,
+    NGX_HTTP_MCP_METRICS,
 } ngx_http_mcp_role_e;
+
+typedef enum {
+    NGX_HTTP_MCP_HIT,
+    NGX_HTTP_MCP_MISS,
+    NGX_HTTP_MCP_SHARED,
+    NGX_HTTP_MCP_BYPASS,
+} ngx_http_mcp_cache_status_e;
 
 /* Whose allowance a request is counted against. All but the first go by
  * address. */
@@ -65,6 +76,8 @@ typedef struct {
     u_char             *file;
     ngx_uint_t          line;
     ngx_flag_t          shared_origin;
+    ngx_flag_t          remote; /* these two are for "mcp_metrics" */
+    ngx_flag_t          readiness;
 
     ngx_str_t path; /* as in r->uri */
     ngx_str_t url;
@@ -133,6 +146,7 @@ typedef ngx_int_t (*ngx_http_mcp_resume_pt)(ngx_http_request_t *r,
 typedef struct {
     ngx_http_request_t      *request;
     ngx_http_mcp_location_t *location;
+    struct uuid              id;  /* $mcp_request_id */
     ngx_str_t                url; /* the resource */
     ngx_str_t                token;
     ngx_str_t                workspace;
@@ -185,8 +199,9 @@ ngx_int_t ngx_http_mcp_fault(ngx_conf_t *cf, ngx_http_mcp_location_t *loc,
                              const char *fmt, ...);
 ngx_http_mcp_location_t *ngx_http_mcp_create_location(ngx_conf_t    *cf,
                                                       ngx_command_t *cmd);
-char     *ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd,
-                                      void *conf);
+char *ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd,
+                                  void *conf);
+char *ngx_http_mcp_set_oauth(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 ngx_int_t ngx_http_mcp_merge_location(ngx_conf_t              *cf,
                                       ngx_http_mcp_loc_conf_t *prev,
                                       ngx_http_mcp_loc_conf_t *conf);
@@ -196,6 +211,7 @@ ngx_int_t ngx_http_mcp_check_server(ngx_conf_t               *cf,
                                     ngx_http_core_srv_conf_t *cscf);
 
 /* ngx_http_mcp_resource.c */
+ngx_http_mcp_link_t *ngx_http_mcp_find_link(ngx_conf_t *cf, ngx_addr_t *addr);
 ngx_int_t ngx_http_mcp_announce(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf,
                                 ngx_http_mcp_location_t *loc);
 ngx_int_t ngx_http_mcp_match_resource(ngx_pool_t              *pool,
@@ -301,6 +317,19 @@ void      ngx_http_mcp_init_filter(void);
 
 /* ngx_http_mcp_headers.c */
 void ngx_http_mcp_drop_site_headers(ngx_http_request_t *r);
+
+/* ngx_http_mcp_counters.c */
+ngx_shm_zone_t *ngx_http_mcp_counters_create(ngx_conf_t *cf, ngx_str_t *engine);
+void            ngx_http_mcp_set_cache_status(ngx_http_mcp_ctx_t         *ctx,
+                                              ngx_http_mcp_cache_status_e status);
+void            ngx_http_mcp_count_response(ngx_http_mcp_location_t *loc,
+                                            ngx_uint_t               status);
+u_char *ngx_http_mcp_write_counters(ngx_http_mcp_link_t *link, u_char *p,
+                                    u_char *last);
+
+/* ngx_http_mcp_metrics.c */
+char *ngx_http_mcp_set_metrics(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+ngx_int_t ngx_http_mcp_metrics_handler(ngx_http_request_t *r);
 
 /* ngx_http_mcp_variables.c */
 ngx_int_t ngx_http_mcp_add_variables(ngx_conf_t *cf);

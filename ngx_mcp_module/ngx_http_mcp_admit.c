@@ -6,6 +6,8 @@
 
 #include "ngx_http_mcp.h"
 
+#include <openssl/rand.h>
+
 
 static void
 ngx_http_mcp_cleanup(void *data)
@@ -21,6 +23,32 @@ ngx_http_mcp_cleanup(void *data)
 }
 
 
+/*
+ * A random UUID: a counter would tell one tenant how busy the others are.
+ * They are drawn in bulk, and only by workers, so no two share a supply.
+ */
+static ngx_int_t
+ngx_http_mcp_next_id(struct uuid *id)
+{
+    static struct uuid supply[1024];
+    static size_t      left;
+
+    if (left == 0) {
+        if (RAND_bytes((u_char *) supply, sizeof(supply)) != 1) {
+            return NGX_ERROR;
+        }
+
+        left = COUNT_OF(supply);
+    }
+
+    *id = supply[--left];
+    id->bytes[6] = (id->bytes[6] & 0x0f) | 0x40;
+    id->bytes[8] = (id->bytes[8] & 0x3f) | 0x80;
+
+    return NGX_OK;
+}
+
+
 ngx_http_mcp_ctx_t *
 ngx_http_mcp_create_ctx(ngx_http_request_t *r)
 {
@@ -30,7 +58,8 @@ ngx_http_mcp_create_ctx(ngx_http_request_t *r)
     ctx = ngx_pcalloc(r->pool, sizeof(ngx_http_mcp_ctx_t));
     cln = ngx_http_cleanup_add(r, 0);
 
-    if (ctx == NULL || cln == NULL) {
+    if (ctx == NULL || cln == NULL || ngx_http_mcp_next_id(&ctx->id) != NGX_OK)
+    {
         return NULL;
     }
 

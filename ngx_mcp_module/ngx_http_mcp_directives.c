@@ -173,7 +173,7 @@ ngx_command_t ngx_http_mcp_commands[] = {
 
     { ngx_string("mcp_oauth"),
       NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1,
-      ngx_http_mcp_claim_location, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_OAUTH,
+      ngx_http_mcp_set_oauth, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_OAUTH,
       NULL },
 
     { ngx_string("mcp_console"), NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS,
@@ -187,6 +187,11 @@ ngx_command_t ngx_http_mcp_commands[] = {
     { ngx_string("mcp_auth"),
       NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE12,
       ngx_http_mcp_set_auth, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_GUARD,
+      NULL },
+
+    { ngx_string("mcp_metrics"),
+      NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS | NGX_CONF_TAKE1,
+      ngx_http_mcp_set_metrics, NGX_HTTP_LOC_CONF_OFFSET, NGX_HTTP_MCP_METRICS,
       NULL },
 
     { ngx_string("mcp_default_resource"),

@@ -6,12 +6,14 @@
 static ngx_flag_t
 ngx_http_mcp_forwards_header(uint8_t surface, struct str name)
 {
-    if (str_is(name, "content-type") || str_is(name, "accept")) {
+    if (str_is(name, "content-type") || str_is(name, "accept")
+        || str_is(name, "traceparent"))
+    {
         return 1;
     }
 
     if (wire_is_resource(surface)) {
-        return str_starts(name, "mcp-") || str_is(name, "traceparent");
+        return str_starts(name, "mcp-");
     }
 
     return str_is(name, "cookie") || str_is(name, "origin")
@@ -88,6 +90,7 @@ ngx_http_mcp_describe(ngx_http_mcp_ctx_t *ctx, struct wire_request *request)
     size_t prefix =
         ctx->location->path.len + (ctx->location->role == NGX_HTTP_MCP_API);
 
+    request->id = ctx->id;
     request->endpoint = ctx->location->id;
     request->authority = ctx->principal.authority;
     ngx_memcpy(request->token.digest, ctx->digest, WIRE_DIGEST_SIZE);

@@ -57,6 +57,7 @@ typedef struct {
     ngx_addr_t           *addr;
     ngx_array_t           endpoints; /* of struct wire_endpoint, by id */
     ngx_http_mcp_cache_t *cache;
+    ngx_shm_zone_t       *counters;
 
     /* the rest is each worker's own */
 

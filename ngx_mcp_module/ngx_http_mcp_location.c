@@ -12,9 +12,10 @@ static const ngx_http_handler_pt ngx_http_mcp_handlers[] = {
     [NGX_HTTP_MCP_OAUTH] = ngx_http_mcp_page_handler,
     [NGX_HTTP_MCP_CONSOLE] = ngx_http_mcp_page_handler,
     [NGX_HTTP_MCP_API] = ngx_http_mcp_api_handler,
+    [NGX_HTTP_MCP_METRICS] = ngx_http_mcp_metrics_handler,
 };
 
-static const uint8_t ngx_http_mcp_surfaces[] = {
+static const uint8_t ngx_http_mcp_surfaces[NGX_HTTP_MCP_METRICS + 1] = {
     [NGX_HTTP_MCP_ENDPOINT] = WIRE_SURFACE_MCP,
     [NGX_HTTP_MCP_OAUTH] = WIRE_SURFACE_OAUTH,
     [NGX_HTTP_MCP_CONSOLE] = WIRE_SURFACE_CONSOLE,
@@ -55,6 +56,9 @@ ngx_http_mcp_check_path(ngx_http_core_loc_conf_t *clcf,
     ngx_flag_t literal = str_starts(path, "/") && loc->regex == NULL;
 
     switch (loc->role) {
+
+    case NGX_HTTP_MCP_METRICS:
+        return NGX_CONF_OK;
 
     case NGX_HTTP_MCP_ENDPOINT:
         return literal || loc->regex
@@ -117,7 +121,6 @@ ngx_http_mcp_create_location(ngx_conf_t *cf, ngx_command_t *cmd)
 char *
 ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_str_t                *value = cf->args->elts;
     ngx_http_mcp_loc_conf_t  *mlcf = conf;
     ngx_http_mcp_location_t  *loc;
     ngx_http_core_loc_conf_t *clcf;
@@ -128,22 +131,34 @@ ngx_http_mcp_claim_location(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return (char *) ngx_http_mcp_not_alone;
     }
 
-    if (cf->args->nelts > 1 && ngx_strcmp(value[1].data, "shared_origin") != 0)
-    {
-        return "takes no parameter but \"shared_origin\"";
-    }
-
     loc = ngx_http_mcp_create_location(cf, cmd);
     if (loc == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    loc->shared_origin = (cf->args->nelts > 1);
-
     mlcf->location = loc;
     clcf->handler = ngx_http_mcp_handlers[loc->role];
 
     return ngx_http_mcp_check_path(clcf, loc);
+}
+
+
+char *
+ngx_http_mcp_set_oauth(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t               *value = cf->args->elts;
+    ngx_http_mcp_loc_conf_t *mlcf = conf;
+    char                    *rv = ngx_http_mcp_claim_location(cf, cmd, conf);
+
+    if (rv != NGX_CONF_OK || cf->args->nelts == 1) {
+        return rv;
+    }
+
+    mlcf->location->shared_origin = 1;
+
+    return ngx_strcmp(value[1].data, "shared_origin") == 0
+               ? NGX_CONF_OK
+               : "takes no parameter but \"shared_origin\"";
 }
 
 
@@ -159,6 +174,11 @@ ngx_http_mcp_add_location(ngx_conf_t *cf, ngx_http_mcp_loc_conf_t *conf,
     if (loc->role == NGX_HTTP_MCP_DISCOVERY) {
         mscf->discovery = loc;
         return NGX_OK;
+    }
+
+    if (loc->role == NGX_HTTP_MCP_METRICS) {
+        loc->link = ngx_http_mcp_find_link(cf, conf->engine);
+        return loc->link ? NGX_OK : NGX_ERROR;
     }
 
     if (!wire_is_resource(loc->surface)) {

@@ -211,17 +211,6 @@ ngx_http_mcp_wait(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_lookup_t *lookup,
 }
 
 
-static void
-ngx_http_mcp_set_cache_status(ngx_http_mcp_ctx_t *ctx, struct str status)
-{
-    /* a second check of the same request says nothing new about the cache */
-
-    if (ctx->cache_status.len == 0) {
-        ctx->cache_status = status;
-    }
-}
-
-
 ngx_int_t
 ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
 {
@@ -233,7 +222,7 @@ ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
 
     if (now >= link->lease.until) {
         /* even a malformed token is asked about: an outage never gives 401 */
-        ngx_http_mcp_set_cache_status(ctx, STR("BYPASS"));
+        ngx_http_mcp_set_cache_status(ctx, NGX_HTTP_MCP_BYPASS);
         return ngx_http_mcp_wait(ctx, ngx_http_mcp_lookup_send(ctx, q, now),
                                  q->resume);
     }
@@ -242,7 +231,7 @@ ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
                                 &answer, ctx->request->pool);
 
     if (rc != NGX_DECLINED) {
-        ngx_http_mcp_set_cache_status(ctx, STR("HIT"));
+        ngx_http_mcp_set_cache_status(ctx, NGX_HTTP_MCP_HIT);
         return rc == NGX_OK ? q->judge(ctx, &answer) : rc;
     }
 
@@ -262,7 +251,8 @@ ngx_http_mcp_ask(ngx_http_mcp_ctx_t *ctx, ngx_http_mcp_question_t *q)
     }
 
 
-    ngx_http_mcp_set_cache_status(ctx, lookup ? STR("SHARED") : STR("MISS"));
+    ngx_http_mcp_set_cache_status(ctx, lookup ? NGX_HTTP_MCP_SHARED
+                                              : NGX_HTTP_MCP_MISS);
 
     return ngx_http_mcp_wait(
         ctx, lookup ? lookup : ngx_http_mcp_lookup_send(ctx, q, now),

@@ -297,11 +297,17 @@ ngx_http_mcp_name_body_limit(ngx_http_request_t *r)
 static ngx_int_t
 ngx_http_mcp_header_filter(ngx_http_request_t *r)
 {
-    ngx_http_mcp_loc_conf_t *mlcf;
+    ngx_http_mcp_location_t *loc = ngx_http_mcp_location(r);
 
-    mlcf = ngx_http_get_module_loc_conf(r, ngx_http_mcp_module);
+    if (loc == NULL || r != r->main) {
+        return ngx_http_next_header_filter(r);
+    }
 
-    if (mlcf->location == NULL || r != r->main) {
+    if (loc->link && loc->role != NGX_HTTP_MCP_METRICS) {
+        ngx_http_mcp_count_response(loc, r->headers_out.status);
+    }
+
+    if (loc->role == NGX_HTTP_MCP_GUARD) {
         return ngx_http_next_header_filter(r);
     }
 

@@ -3,7 +3,7 @@
 #include "ngx_http_mcp.h"
 
 
-static ngx_http_mcp_link_t *
+ngx_http_mcp_link_t *
 ngx_http_mcp_find_link(ngx_conf_t *cf, ngx_addr_t *addr)
 {
     ngx_uint_t                i;
@@ -35,9 +35,10 @@ ngx_http_mcp_find_link(ngx_conf_t *cf, ngx_addr_t *addr)
     link->addr = addr;
     link->cache = ngx_http_mcp_cache_create(cf, &addr->name, mmcf->cache_size,
                                             &ngx_http_mcp_module);
+    link->counters = ngx_http_mcp_counters_create(cf, &addr->name);
     *links = link;
 
-    return link->cache ? link : NULL;
+    return link->cache && link->counters ? link : NULL;
 }
 
 

@@ -58,9 +58,41 @@ ngx_http_mcp_variable(ngx_http_request_t *r, ngx_http_variable_value_t *v,
 }
 
 
+static ngx_int_t
+ngx_http_mcp_request_id(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+                        uintptr_t data)
+{
+    u_char              hex[2 * sizeof(struct uuid)];
+    ngx_str_t           id;
+    ngx_http_mcp_ctx_t *ctx = ngx_http_get_module_ctx(r, ngx_http_mcp_module);
+
+    if (ctx == NULL) {
+        v->not_found = 1;
+        return NGX_OK;
+    }
+
+    ngx_hex_dump(hex, ctx->id.bytes, sizeof(struct uuid));
+
+    if (ngx_http_mcp_format(r->pool, &id, "%*s-%*s-%*s-%*s-%*s", (size_t) 8,
+                            hex, (size_t) 4, hex + 8, (size_t) 4, hex + 12,
+                            (size_t) 4, hex + 16, (size_t) 12, hex + 20)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    *v = (ngx_http_variable_value_t){ .len = id.len,
+                                      .valid = 1,
+                                      .data = id.data };
+
+    return NGX_OK;
+}
+
+
 ngx_int_t
 ngx_http_mcp_add_variables(ngx_conf_t *cf)
 {
+    ngx_str_t            id = ngx_string("mcp_request_id");
     ngx_uint_t           i;
     ngx_http_variable_t *var;
 
@@ -74,6 +106,13 @@ ngx_http_mcp_add_variables(ngx_conf_t *cf)
         var->get_handler = ngx_http_mcp_variable;
         var->data = ngx_http_mcp_variables[i].offset;
     }
+
+    var = ngx_http_add_variable(cf, &id, NGX_HTTP_VAR_NOCACHEABLE);
+    if (var == NULL) {
+        return NGX_ERROR;
+    }
+
+    var->get_handler = ngx_http_mcp_request_id;
 
     return NGX_OK;
 }

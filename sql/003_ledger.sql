@@ -8,13 +8,15 @@ CREATE TABLE ledger (
     user_id       uuid,
     app_id        uuid,
     grant_id      uuid,
+    request_id    uuid, -- $mcp_request_id
     duration_us   bigint NOT NULL,
     tool          text NOT NULL,
     initiator     text NOT NULL, -- agent, console, schedule or event
     outcome       text NOT NULL, -- ok, or the refusal's error
     arguments     text COMPRESSION lz4 NOT NULL,
     result        text COMPRESSION lz4, -- NULL when it is in ledger_payloads
-    result_digest bytea
+    result_digest bytea,
+    traceparent   text
 ) PARTITION BY RANGE (at);
 CREATE INDEX ON ledger (workspace_id, at);
 CREATE INDEX ON ledger (user_id, grant_id, at);
@@ -27,6 +29,8 @@ CREATE TABLE ledger_payloads (
     body         text COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, day, digest)
 ) PARTITION BY RANGE (day);
+
+ALTER TABLE settings ADD ledger_days integer NOT NULL DEFAULT 90 CHECK (ledger_days > 0);
 
 -- Who the ledger's ids stood for. It stays when a person is removed.
 CREATE TABLE ledger_names (
@@ -52,7 +56,7 @@ SELECT l.id, l.at, l.workspace_id, w.slug AS workspace, l.user_id, n.name AS ema
        coalesce(l.result, (SELECT p.body FROM ledger_payloads p
                            WHERE (p.workspace_id, p.day, p.digest) =
                                  (l.workspace_id, (l.at AT TIME ZONE 'UTC')::date, l.result_digest))
-       ) AS result
+       ) AS result, l.request_id, l.traceparent
 FROM ledger l
 LEFT JOIN workspaces w ON w.id = l.workspace_id
 LEFT JOIN ledger_names n ON n.id = l.user_id

@@ -187,7 +187,7 @@ test('a misspelt name in mcp_deny_tools closes that endpoint, and says why', asy
         assert.equal(status, 503);
         assert.match(json.error_description, /mcp_deny_tools names "put_pages"/);
     }
-    assert.match(stack.engine.log(), /typo is closed: .*"put_pages"/);
+    assert.match(stack.engine.log(), /typo is closed: .*\\"put_pages\\"/);
     assert.equal((await stack.rpc(token, 'tools/list')).status, 200);
     await stack.nginx.reload();
     await stack.ready();

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
 import { seeded, startStack, until } from './lib/harness.mjs';
+import { eventsOf } from './lib/log.mjs';
 import * as oauth from './lib/oauth.mjs';
 
 const { CALLBACK, Visitor, addApp, answerOf, postForm, refusal, startFlow } = oauth;
@@ -78,7 +79,11 @@ function authorizing() {
             const flow = startFlow(stack, app, query);
             const { error_description, ...answer } = answerOf(await stack.http(flow.path));
             assert.deepEqual(answer, { error, state: flow.query.state, iss: stack.url });
-            assert.ok(stack.engine.log().includes(`authorize: refused: ${error_description}`));
+            assert.ok(
+                eventsOf(stack).some(({ msg }) =>
+                    msg.includes(`authorize: refused: ${error_description}`),
+                ),
+            );
         }
     });
 
@@ -269,9 +274,9 @@ function exchanging() {
         const { access_token } = (await flow.exchange(code, { client_secret })).json;
 
         const log = stack.engine.log();
-        const lines = log.split('\n').filter((line) => line.endsWith(`client=${client_id}`));
+        const events = eventsOf(stack).filter((event) => event.client === client_id);
         assert.deepEqual(
-            lines.map((line) => line.match(/oauth (.*?) \w+=/)[1]),
+            events.map(({ msg }) => msg.replace('oauth ', '')),
             [
                 'register: registered',
                 'authorize: asked for consent',

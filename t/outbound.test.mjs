@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream';
 import { after, before, beforeEach, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { startStack, until } from './lib/harness.mjs';
+import { eventsOf } from './lib/log.mjs';
 import { Visitor, addApp, connectApp, startFlow } from './lib/oauth.mjs';
 import { assertion, newKey, outbound, startPublisher } from './lib/publisher.mjs';
 
@@ -46,10 +47,7 @@ describe('outbound requests', () => {
 
     const open = (file) => visitor.get(startFlow(stack, file.json).path);
     const lastWarning = () =>
-        stack.engine
-            .log()
-            .match(/cannot use the .*/g)
-            .at(-1);
+        eventsOf(stack).findLast(({ msg }) => msg.startsWith('cannot use the ')).msg;
 
     async function assertRefused(file, reason) {
         assert.equal((await open(file)).status, 400);

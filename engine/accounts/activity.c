@@ -25,6 +25,8 @@ const struct field activity_fields[] = {
     {"duration_us", FIELD_INT},
     {"arguments", FIELD_JSON},
     {"result", FIELD_JSON},
+    {"request_id", FIELD_UUID},
+    {"traceparent", FIELD_TEXT},
     {0},
 };
 

@@ -4,7 +4,8 @@
 DECLARE activity NO SCROLL CURSOR FOR
 WITH calls AS NOT MATERIALIZED (
     SELECT at, id, workspace_id, workspace, user_id, email, app_id, client_id, app, grant_id,
-           tool, initiator, outcome, duration_us, arguments, CASE WHEN $10 THEN result END AS result
+           tool, initiator, outcome, duration_us, arguments, CASE WHEN $10 THEN result END AS result,
+           request_id, traceparent
     FROM ledger_calls
     WHERE ($1 IS NULL OR workspace_id = $1)
       AND call_matches(user_id, app_id, tool, outcome, $2, $3, $4, $5)

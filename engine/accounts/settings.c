@@ -75,6 +75,8 @@ static const struct setting settings[] = {
     {NUMBER(refresh_grace_s, 0, SETTINGS_MAX_GRACE_S), .label = "Refresh grace, in seconds",
      .help = "For this long a used refresh token gets the same answer again. Later reuse ends the "
              "connection."},
+    {NUMBER(ledger_days, 1, MAX_DAYS), .label = "Ledger retention, in days",
+     .help = "Older calls are deleted for good, within ten minutes."},
 };
 
 static struct str current_value(struct db *db, const struct setting *setting)

@@ -66,9 +66,25 @@ static struct digest hmac(struct digest key, struct str data)
     return digest;
 }
 
+static struct digest digest_under(size_t key, const char *purpose, struct str data)
+{
+    return hmac(hmac(hmac(keys[key], STR("digest")), str_from(purpose)), data);
+}
+
 struct digest vault_digest(const char *purpose, struct str data)
 {
-    return hmac(hmac(hmac(keys[0], STR("digest")), str_from(purpose)), data);
+    return digest_under(0, purpose, data);
+}
+
+bool vault_digest_matches(const char *purpose, struct str data, struct str head)
+{
+    for (size_t key = 0; key < key_count; key++) {
+        struct digest digest = digest_under(key, purpose, data);
+        if (crypto_equal(head, str_head(digest_str(&digest), head.len))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* `frame` is the nonce, then the tag, which sealing writes and opening checks. */

@@ -1,6 +1,6 @@
 /*
  * Secrets that we must read back, under the keys in the engine's key file. The file has a key on
- * each line: the first seals, and all of them open, so a key is rotated by adding a first line.
+ * each line: the first seals, and all of them open, so a key can be rotated one node at a time.
  */
 #pragma once
 
@@ -17,3 +17,5 @@ struct str vault_seal(struct arena *arena, struct str context, struct str secret
 struct str vault_open(struct arena *arena, struct str context, struct str sealed);
 /* HMAC-SHA-256 under the first key. No two purposes share a digest. */
 struct digest vault_digest(const char *purpose, struct str data);
+/* Whether that digest, under any of the keys, begins with `head`. */
+bool vault_digest_matches(const char *purpose, struct str data, struct str head);

@@ -73,6 +73,7 @@ static void call_tool(struct link_request *request, struct str name)
     call->request = request;
     call->invocation = (struct invocation){.arena = request->arena,
                                            .caller = caller_of_request(request),
+                                           .trace = request->trace,
                                            .tool_name = name,
                                            .arguments = arguments,
                                            .cancelled = &request->cancelled,

@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
     &serve_command,
     &migrate_command,
     &doctor_command,
+    &key_reseal_command,
     &user_add_command,
     &user_invite_command,
     &user_set_command,

@@ -6,12 +6,14 @@
 #include "base/turn.h"
 #include "cli/announced.h"
 #include "cli/janitor.h"
+#include "cli/metrics.h"
 #include "console/console.h"
 #include "db/migrate.h"
 #include "gate/invoke.h"
 #include "gate/lease.h"
 #include "gate/role.h"
 #include "gate/token.h"
+#include "ledger/retention.h"
 #include "mcp/mcp.h"
 #include "oauth/audience.h"
 #include "oauth/oauth.h"
@@ -28,7 +30,7 @@
 #define STOP_DEADLINE_S 60
 
 static const struct job_kind *const job_kinds[] = {
-    &upkeep_job, &search_job, &expiry_job, &scrub_job, NULL,
+    &upkeep_job, &search_job, &expiry_job, &scrub_job, &retention_job, NULL,
 };
 
 static struct db_pipeline *reads;
@@ -202,7 +204,8 @@ int serve(const struct config *config)
                                                 .on_ack = lease_acknowledge,
                                                 .on_lookup = token_look_up,
                                                 .on_access = role_look_up,
-                                                .on_request = on_request});
+                                                .on_request = on_request,
+                                                .write_metrics = metrics_write_all});
         if (ok) {
             run_until_drained(loop, config);
         }

@@ -24,7 +24,7 @@ static int run_list(struct cli *cli)
 
 const struct command settings_list_command = {
     .name = "settings list",
-    .summary = "Show the settings for apps and connections.",
+    .summary = "Show the settings for apps, connections and the ledger.",
     .run = run_list,
 };
 

@@ -108,7 +108,9 @@ static void make_piece(struct db_job *job, struct db *db)
 
 static void cut_off(struct link_request *request, const char *problem)
 {
+    log_set_trace(&request->trace);
     log_info("console: an export was cut off: %s", problem);
+    log_set_trace(NULL);
     link_cut(request);
 }
 

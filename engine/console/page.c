@@ -140,8 +140,7 @@ void page_begin(struct web_call *call)
 bool page_commit(struct web_call *call, const char *problem)
 {
     if (!problem) {
-        call->subject = arena_printf(call->arena, "user=%.*s",
-                                     STR_FMT(uuid_to_text(call->arena, call->session.user)));
+        call->subject.user = call->session.user;
         call->outcome = STR("done");
         return db_commit(call->db) && revocation_await(call->db);
     }

@@ -41,6 +41,7 @@ static void finish(const struct change *change, const char *problem)
                                  .tool = str_from(change->author.action),
                                  .initiator = "console",
                                  .outcome = "ok",
+                                 .trace = call->request->trace,
                                  .arguments = change->arguments,
                                  .result = change->result};
     if (!problem) {

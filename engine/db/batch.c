@@ -1,5 +1,6 @@
 #include "db/batch.h"
 
+#include "base/clock.h"
 #include "base/turn.h"
 
 #define MAX_ITEMS 512
@@ -11,12 +12,14 @@ struct db_batch {
     struct turn_task send;
     struct db_batch_item *first;
     struct db_batch_item *last;
+    struct histogram durations;
 };
 
 struct execution {
     struct arena *arena;
     struct db_batch *batch;
     size_t count;
+    int64_t began_us;
     struct db_batch_item *items[];
 };
 
@@ -40,6 +43,9 @@ static void on_reply(void *context, enum db_failure failure, struct db_rows rows
 {
     struct execution *execution = context;
     struct db_batch *batch = execution->batch;
+    if (!failure) {
+        histogram_add(&batch->durations, clock_us(CLOCK_MONOTONIC) - execution->began_us);
+    }
     if (failure == DB_REJECTED && execution->count > 1) {
         /* Halving finds the item at fault, so that it fails alone. */
         size_t half = execution->count / 2;
@@ -59,7 +65,7 @@ static void execute(struct db_batch *batch, struct db_batch_item **items, size_t
 {
     struct arena *arena = arena_new();
     struct execution *execution = arena_alloc(arena, sizeof *execution + count * sizeof(void *));
-    *execution = (struct execution){arena, batch, count};
+    *execution = (struct execution){arena, batch, count, clock_us(CLOCK_MONOTONIC)};
     memcpy(execution->items, items, count * sizeof(void *));
 
     struct db_value arrays[DB_MAX_VALUES];
@@ -104,4 +110,9 @@ void db_batch_add(struct db_batch *batch, struct db_batch_item *item)
     *(batch->first ? &batch->last->next : &batch->first) = item;
     batch->last = item;
     turn_post(&batch->send);
+}
+
+const struct histogram *db_batch_durations(const struct db_batch *batch)
+{
+    return &batch->durations;
 }

@@ -1,9 +1,12 @@
 #include "db/pool.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/metrics.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <uv.h>
 
 #define STATEMENT_TIMEOUT_MS 20000
@@ -18,6 +21,7 @@ struct job_queue {
 
 struct db_pool {
     struct db_pool_options options;
+    LIST_ENTRY(db_pool) siblings;
     uv_async_t wake_loop;
     pthread_mutex_t lock;
     pthread_cond_t wake_thread;
@@ -26,6 +30,8 @@ struct db_pool {
     bool stopping;
     pthread_t threads[];
 };
+
+static LIST_HEAD(, db_pool) pools;
 
 static void enqueue(struct job_queue *queue, struct db_job *job)
 {
@@ -81,7 +87,9 @@ static void *work(void *context)
     struct db_job *job;
     while ((job = await_job(pool))) {
         connect_for(job, &db, &timed_out_ms);
+        log_set_trace(job->trace);
         job->run(job, &db);
+        log_set_trace(NULL);
         db_rollback(&db);
 
         pthread_mutex_lock(&pool->lock);
@@ -111,6 +119,7 @@ struct db_pool *db_pool_start(struct uv_loop_s *loop, struct db_pool_options opt
 {
     struct db_pool *pool = must_calloc(sizeof *pool + (size_t)options.threads * sizeof(pthread_t));
     pool->options = options;
+    LIST_INSERT_HEAD(&pools, pool, siblings);
     pool->wake_loop.data = pool;
     uv_async_init(loop, &pool->wake_loop, hand_back);
     pthread_mutex_init(&pool->lock, NULL);
@@ -151,5 +160,18 @@ void db_pool_stop(struct db_pool *pool)
         pthread_join(pool->threads[i], NULL);
     }
     hand_back(&pool->wake_loop);
+    LIST_REMOVE(pool, siblings);
     uv_close((uv_handle_t *)&pool->wake_loop, free_pool);
+}
+
+void db_pool_write_metrics(struct buf *out)
+{
+    metrics_declare(out, "mcp_queue_depth", "gauge", "Work that is waiting for a thread.");
+    struct db_pool *pool;
+    LIST_FOREACH (pool, &pools, siblings) {
+        pthread_mutex_lock(&pool->lock);
+        int waiting = pool->waiting.count;
+        pthread_mutex_unlock(&pool->lock);
+        buf_printf(out, "mcp_queue_depth{queue=\"%s\"} %d\n", pool->options.name, waiting);
+    }
 }

@@ -1,6 +1,7 @@
 /* Threads that run blocking work for the loop, each with a connection of its own. */
 #pragma once
 
+#include "base/trace.h"
 #include "db/db.h"
 
 struct uv_loop_s;
@@ -12,6 +13,7 @@ struct db_job {
     void (*run)(struct db_job *job, struct db *db);
     /* On the loop, afterwards. */
     void (*done)(struct db_job *job);
+    const struct trace *trace; /* for what run() logs; may be NULL */
     struct db_job *next;
     int64_t queued_ms;
 };
@@ -21,6 +23,7 @@ struct db_pool_options {
     enum db_mode mode;
     int threads;
     int max_waiting;
+    const char *name; /* for metrics */
 };
 
 struct db_pool *db_pool_start(struct uv_loop_s *loop, struct db_pool_options options);
@@ -28,3 +31,4 @@ struct db_pool *db_pool_start(struct uv_loop_s *loop, struct db_pool_options opt
 bool db_pool_submit(struct db_pool *pool, struct db_job *job);
 /* Finishes the jobs that it has; the loop frees it. */
 void db_pool_stop(struct db_pool *pool);
+void db_pool_write_metrics(struct buf *out);

@@ -31,6 +31,11 @@ static const struct json *recorded_arguments(const struct invocation *inv)
     return sorted;
 }
 
+static const char *outcome_of(const struct call *call)
+{
+    return call->refusal ? call->refusal : "ok";
+}
+
 static struct ledger_row *row_of(const struct invocation *inv)
 {
     const struct call *call = &inv->call;
@@ -43,7 +48,8 @@ static struct ledger_row *row_of(const struct invocation *inv)
         .grant = call->authority->grant,
         .tool = inv->tool_name,
         .initiator = inv->caller.initiator,
-        .outcome = call->refusal ? call->refusal : "ok",
+        .outcome = outcome_of(call),
+        .trace = inv->trace,
         .secret_fields = call->tool ? call->tool->secret_fields : STR_NONE,
         .arguments = recorded_arguments(inv),
         .result = call->json ? call->json : json_string(inv->arena, call->text),
@@ -61,6 +67,13 @@ static void remember(struct invocation *inv)
     }
 }
 
+static void finish(struct invocation *inv)
+{
+    tally_add(inv->call.tool, inv->is_unavailable ? "unavailable" : outcome_of(&inv->call),
+              clock_us(CLOCK_MONOTONIC) - inv->started_monotonic_us);
+    inv->done(inv);
+}
+
 static void on_recorded(void *context, bool is_committed)
 {
     struct invocation *inv = context;
@@ -68,7 +81,7 @@ static void on_recorded(void *context, bool is_committed)
         remember(inv);
     }
     inv->is_unavailable |= !is_committed;
-    inv->done(inv);
+    finish(inv);
 }
 
 static void record(struct invocation *inv)
@@ -129,7 +142,7 @@ static void after_thread(struct db_job *job)
 {
     struct invocation *inv = CONTAINER_OF(job, struct invocation, job);
     if (inv->is_recorded) {
-        inv->done(inv);
+        finish(inv);
     } else {
         record(inv);
     }
@@ -137,7 +150,8 @@ static void after_thread(struct db_job *job)
 
 static void submit(struct invocation *inv)
 {
-    inv->job = (struct db_job){.arena = inv->arena, .run = run_on_thread, .done = after_thread};
+    inv->job = (struct db_job){
+        .arena = inv->arena, .run = run_on_thread, .done = after_thread, .trace = &inv->trace};
     if (!db_pool_submit(inv->call.tool->effect == EFFECT_READ ? read_pool : write_pool,
                         &inv->job)) {
         fail(inv, DB_UNAVAILABLE);
@@ -249,9 +263,10 @@ void invoke(struct invocation *inv)
 void invoke_start(struct uv_loop_s *loop, const struct config *config)
 {
     struct db_pool_options options = {config->database_url, DB_READ_ONLY, config->workers,
-                                      MAX_WAITING_JOBS};
+                                      MAX_WAITING_JOBS, "reads"};
     read_pool = db_pool_start(loop, options);
     options.mode = DB_READ_WRITE;
+    options.name = "writes";
     write_pool = db_pool_start(loop, options);
 }
 

@@ -12,6 +12,7 @@ struct invocation {
     /* Set by the surface, which leaves the arena alone until done(). */
     struct arena *arena;
     struct caller caller;
+    struct trace trace;
     struct str tool_name;
     const struct json *arguments; /* as sent; NULL for none */
     const atomic_bool *cancelled;

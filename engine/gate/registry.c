@@ -121,6 +121,7 @@ bool registry_load(struct arena *arena, const struct toolset *const *catalogue,
             struct tool *tool = ARENA_NEW(arena, struct tool);
             tool->toolset = *catalogue;
             tool->handler = *handler;
+            tool->tally = ARENA_NEW(arena, struct tally);
             const char *problem = read_declaration(arena, tool);
             if (problem) {
                 log_error("the tool \"%.*s\" of the toolset %s is declared wrongly: %s",

@@ -1,6 +1,7 @@
 /* The tools, as read from their declarations when the engine starts. */
 #pragma once
 
+#include "gate/tally.h"
 #include "gate/tool.h"
 
 enum effect {
@@ -30,6 +31,7 @@ struct tool {
     struct tool_form pinned;  /* without workspace_id */
     struct str secret_fields; /* space-separated */
     struct db_batch *lookups;
+    struct tally *tally;
 };
 
 static inline const struct tool_form *tool_form_at(const struct tool *tool,

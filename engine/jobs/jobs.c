@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "db/pool.h"
 
+#include <stdatomic.h>
 #include <uv.h>
 
 /* Looking is one probe of an index. A NOTIFY would make all writers' commits queue for one lock. */
@@ -24,6 +25,7 @@ static struct {
     struct db_pool *pool;
     uv_timer_t timer;
     struct runner runners[RUNNERS];
+    atomic_long failures;
 } queue;
 
 void job_enqueue(struct db *db, const struct job_kind *kind, struct str subject, int64_t delay_s)
@@ -51,6 +53,7 @@ static void record_failure(struct db *db, const struct job_kind *kind, int64_t i
 {
     struct str reason = arena_copy(db->arena, str_from(db->message));
     log_warn("the job %s failed and will be tried again: %s", kind->name, reason.ptr);
+    queue.failures++;
     db_rollback(db);
     db_use(db, db->arena);
     db_query(db, "UPDATE jobs SET last_error = $2 WHERE id = $1", db_int(id), db_text(reason));
@@ -130,7 +133,7 @@ void jobs_start(struct uv_loop_s *loop, const char *database_url,
 {
     queue.kinds = kinds;
     queue.pool = db_pool_start(
-        loop, (struct db_pool_options){database_url, DB_READ_WRITE, RUNNERS, RUNNERS});
+        loop, (struct db_pool_options){database_url, DB_READ_WRITE, RUNNERS, RUNNERS, "jobs"});
     for (int i = 0; i < RUNNERS; i++) {
         queue.runners[i] = (struct runner){.work = {.run = run_next, .done = after_run},
                                            .starts_periodic = i == 0};
@@ -143,4 +146,9 @@ void jobs_stop(void)
 {
     uv_close((uv_handle_t *)&queue.timer, NULL);
     db_pool_stop(queue.pool);
+}
+
+int64_t jobs_failures(void)
+{
+    return queue.failures;
 }

@@ -32,3 +32,5 @@ void job_enqueue(struct db *db, const struct job_kind *kind, struct str subject,
 void jobs_start(struct uv_loop_s *loop, const char *database_url,
                 const struct job_kind *const *kinds);
 void jobs_stop(void);
+/* How many runs have failed in this engine. */
+int64_t jobs_failures(void);

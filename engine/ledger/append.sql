@@ -8,6 +8,6 @@ WITH shared AS (
     ON CONFLICT DO NOTHING
 )
 INSERT INTO ledger (at, workspace_id, user_id, app_id, grant_id, duration_us, tool, initiator,
-                    outcome, arguments, result, result_digest)
+                    outcome, arguments, result, result_digest, request_id, traceparent)
 SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7),
-       unnest($8), unnest($9), unnest($10), unnest($11), unnest($12)
+       unnest($8), unnest($9), unnest($10), unnest($11), unnest($12), unnest($14), unnest($15)

@@ -32,6 +32,8 @@ enum column {
     RESULT,
     DIGEST,
     PAYLOAD,
+    REQUEST_ID,
+    TRACEPARENT,
     COLUMNS,
 };
 
@@ -51,6 +53,7 @@ static struct db_batch *appends;
 /* Digests of payloads that are known to be committed, newest first in each bucket. */
 static struct digest stored[STORED_BUCKETS][STORED_WAYS];
 static bool has_stored;
+static int64_t pending_rows;
 
 static struct digest *bucket_of(const struct digest *digest)
 {
@@ -139,6 +142,8 @@ struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry
     row->values[INITIATOR] = db_text(str_from(entry->initiator));
     row->values[OUTCOME] = db_text(str_from(entry->outcome));
     row->values[ARGUMENTS] = db_text(buf_str(&arguments));
+    row->values[REQUEST_ID] = db_uuid(entry->trace.request);
+    row->values[TRACEPARENT] = db_text(entry->trace.parent);
     row->values[DIGEST] = db_bytes(STR_NONE);
     row->values[PAYLOAD] = db_text(STR_NONE);
     if (is_known) {
@@ -173,6 +178,7 @@ static void on_appended(struct db_batch_item *item, enum db_failure failure, str
     if (!failure && row->values[PAYLOAD].ptr && !is_stored(&row->receipt.digest)) {
         note_stored(&row->receipt.digest);
     }
+    pending_rows--;
     row->done(row->context, !failure);
 }
 
@@ -187,7 +193,17 @@ void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_c
     row->done = done;
     row->context = context;
     row->item = (struct db_batch_item){row->values, COLUMNS, on_appended, NULL};
+    pending_rows++;
     db_batch_add(appends, &row->item);
+}
+
+void ledger_write_metrics(struct buf *out)
+{
+    const char *name = "mcp_ledger_commit_seconds";
+    metrics_declare(out, name, "histogram", "Group commits of ledger rows.");
+    metrics_histogram(out, name, "", db_batch_durations(appends));
+    metrics_single(out, "mcp_ledger_pending_rows", "gauge", "Rows that await a group commit.",
+                   pending_rows);
 }
 
 void ledger_prepare(struct db *db)

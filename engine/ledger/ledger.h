@@ -3,6 +3,7 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
+#include "base/trace.h"
 #include "db/db.h"
 
 struct uv_loop_s;
@@ -24,6 +25,7 @@ struct ledger_entry {
     struct str tool;
     const char *initiator;
     const char *outcome;
+    struct trace trace;
     struct str secret_fields;
     const struct json *arguments;
     const struct json *result;
@@ -43,6 +45,8 @@ void ledger_append(struct ledger_row *row, void (*done)(void *context, bool is_c
 
 /* For done(). */
 struct ledger_receipt ledger_row_receipt(const struct ledger_row *row);
+
+void ledger_write_metrics(struct buf *out);
 
 /* Makes the partitions for the coming days. */
 void ledger_prepare(struct db *db);

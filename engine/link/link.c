@@ -154,6 +154,14 @@ static const char *greet(struct link *link, const struct wire_frame *frame)
                          : "the module is of another version; upgrade both and restart nginx";
 }
 
+static void send_metrics(struct link *link, uint64_t id)
+{
+    struct buf text = {.arena = arena_new()};
+    link_handlers.write_metrics(&text);
+    link_send(link, &(struct wire_frame){WIRE_DATA, id, .data.body = buf_str(&text)});
+    arena_free(text.arena);
+}
+
 /* Returns why the link must be dropped, or NULL. */
 static const char *dispatch(struct link *link, const struct wire_frame *frame, struct str bytes)
 {
@@ -196,6 +204,9 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
         return NULL;
     case WIRE_HAND_OVER:
         link->has_handed_over = true;
+        return NULL;
+    case WIRE_METRICS:
+        send_metrics(link, frame->id);
         return NULL;
     default:
         return "it sent a frame that only the engine sends";

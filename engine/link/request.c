@@ -40,8 +40,12 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
     *request = (struct link_request){.arena = arena,
                                      .endpoint = endpoint_for(arena, endpoint, &decoded.request),
                                      .http = decoded.request,
+                                     .trace.request = decoded.request.id,
                                      .link = link,
                                      .id = decoded.id};
+    bool repeated = false;
+    struct str parent = request_header(request, "traceparent", &repeated);
+    trace_adopt(&request->trace, repeated ? STR_NONE : parent);
     LIST_INSERT_HEAD(&link->requests[request->id % LINK_BUCKETS], request, bucket);
     link->references++;
     open_requests++;

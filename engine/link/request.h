@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/trace.h"
 #include "base/turn.h"
 #include "link/wire.h"
 
@@ -23,6 +24,7 @@ struct link_request {
     struct arena *arena;
     const struct link_endpoint *endpoint;
     struct wire_request http;
+    struct trace trace;
     struct wire_response response; /* for the handler to fill in */
     atomic_bool cancelled;         /* the client has gone; the handler must still respond */
 

@@ -1,6 +1,7 @@
 /* The engine's end of the links: it listens, and hands on what the workers ask. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/config.h"
 #include "link/request.h"
 
@@ -13,6 +14,7 @@ struct link_handlers {
     void (*on_lookup)(struct link *link, uint64_t id, const struct wire_lookup *lookup);
     void (*on_access)(struct link *link, uint64_t id, const struct wire_access *access);
     void (*on_request)(struct link_request *request);
+    void (*write_metrics)(struct buf *out);
 };
 
 /* Logs why it failed. */

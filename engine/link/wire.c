@@ -125,6 +125,7 @@ static void walk_principal(struct codec *c, struct wire_principal *principal)
 
 static void walk_request(struct codec *c, struct wire_request *request)
 {
+    walk(c, request->id);
     walk(c, request->endpoint);
     walk_authority(c, &request->authority);
     walk(c, request->token.digest);
@@ -180,6 +181,7 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
     case WIRE_TAKEN:
     case WIRE_DRAIN:
     case WIRE_HAND_OVER:
+    case WIRE_METRICS:
         break;
     case WIRE_RESPONSE:
         walk_response(c, &frame->response);

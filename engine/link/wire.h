@@ -8,7 +8,7 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 6
+#define WIRE_VERSION 7
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
@@ -36,6 +36,7 @@ enum wire_type {
     WIRE_TAKEN,     /* to the engine: one piece of a streamed RESPONSE has gone to the client */
     WIRE_DRAIN,     /* to the engine: the worker is quitting, so end the streams that never would */
     WIRE_HAND_OVER, /* to the worker: keep new calls for the next engine; back: no call follows */
+    WIRE_METRICS,   /* to the engine, which answers with one DATA of Prometheus text */
 };
 
 struct wire_hello {
@@ -158,6 +159,7 @@ struct wire_headers {
 };
 
 struct wire_request {
+    struct uuid id; /* $mcp_request_id */
     uint32_t endpoint;
     struct wire_authority authority; /* zero without a token */
     struct wire_lookup token;        /* so that a stream can be checked again */

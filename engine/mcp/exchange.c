@@ -98,10 +98,13 @@ struct invocation *exchange_prepare(struct exchange *exchange, struct str tool,
 {
     exchange->invocation = (struct invocation){.arena = exchange->request->arena,
                                                .caller = exchange->caller,
+                                               .trace = exchange->request->trace,
                                                .tool_name = tool,
                                                .arguments = arguments,
                                                .cancelled = &exchange->request->cancelled,
                                                .done = done};
+    trace_adopt(&exchange->invocation.trace,
+                json_text(json_get(exchange->message.meta, "traceparent")));
     return &exchange->invocation;
 }
 

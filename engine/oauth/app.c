@@ -32,7 +32,7 @@ bool app_load(struct db *db, struct str client_id, struct app *app)
 
 void app_name_in_log(struct web_call *call, struct str client_id)
 {
-    call->subject = arena_printf(call->arena, "client=%.*s", STR_FMT(client_id));
+    call->subject.client = client_id;
 }
 
 bool app_find(struct web_call *call, struct str client_id, struct app *app)

@@ -65,7 +65,7 @@ static void renew_keys(struct web_call *call, struct copy *copy)
     const struct json *set = problem ? NULL : json_parse(call->arena, copy->body, &problem);
     problem = set ? jwks_check(call->arena, set) : problem;
     if (problem) {
-        log_warn("cannot use the keys of %.*s: %s", STR_FMT(call->subject), problem);
+        log_warn("cannot use the keys of %.*s: %s", STR_FMT(call->subject.client), problem);
     } else {
         copy_keep(call->db, copy);
     }

@@ -124,8 +124,9 @@ void code_sweep(struct db *db)
 {
     struct db_rows unused = db_select(db, oauth_code_sweep_sql);
     for (int i = 0; i < unused.count; i++) {
-        log_warn("oauth: %s issued but never used; does a firewall or bot filter stop the app's "
-                 "calls? client=%.*s",
-                 db_get_bool(unused, i, 1) ? "token" : "code", STR_FMT(db_get_text(unused, i, 0)));
+        log_line("warn", (struct log_subject){.client = db_get_text(unused, i, 0)},
+                 "oauth: %s issued but never used; does a firewall or bot filter stop the app's "
+                 "calls?",
+                 db_get_bool(unused, i, 1) ? "token" : "code");
     }
 }

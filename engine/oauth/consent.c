@@ -151,9 +151,8 @@ bool consent_accept(struct web_call *call, const struct consent_question *questi
     answer->terms.app = question->app;
     answer->terms.resource = question->resource;
     answer->terms.scopes = scopes_implied(answer->terms.scopes & offer.scopes);
-    call->outcome =
-        arena_printf(call->arena, "%s user=%.*s", answer->allowed ? "allowed" : "denied",
-                     STR_FMT(uuid_to_text(call->arena, call->session.user)));
+    call->outcome = answer->allowed ? STR("allowed") : STR("denied");
+    call->subject.user = call->session.user;
     return true;
 }
 

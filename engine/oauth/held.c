@@ -6,22 +6,30 @@
 
 #include "accounts/vault.h"
 
+#include <sodium.h>
+
 #define SECRET_BYTES 32
 #define MARK_BYTES 16
+#define MARK_PURPOSE "refresh token"
 
 static struct str with_mark(struct arena *arena, struct str grant, struct str secret)
 {
     struct str body = arena_printf(arena, "%.*s.%.*s", STR_FMT(grant), STR_FMT(secret));
-    struct digest digest = vault_digest("refresh token", body);
+    struct digest digest = vault_digest(MARK_PURPOSE, body);
     struct str mark = hex_encode(arena, str_head(digest_str(&digest), MARK_BYTES));
     return arena_printf(arena, "%.*s.%.*s", STR_FMT(body), STR_FMT(mark));
 }
 
 static bool has_our_mark(struct arena *arena, struct str token)
 {
-    struct str rest = token;
-    struct str grant = str_cut(&rest, '.');
-    return crypto_equal(token, with_mark(arena, grant, str_cut(&rest, '.')));
+    struct str hex = token;
+    str_cut(&hex, '.');
+    str_cut(&hex, '.');
+    char bytes[MARK_BYTES] = {0};
+    struct str mark = {bytes, sizeof bytes};
+    sodium_hex2bin((uint8_t *)bytes, sizeof bytes, hex.ptr, hex.len, NULL, NULL, NULL);
+    return str_eq(hex, hex_encode(arena, mark)) &&
+           vault_digest_matches(MARK_PURPOSE, str_head(token, token.len - hex.len - 1), mark);
 }
 
 /* Nil unless it looks like a refresh token. */

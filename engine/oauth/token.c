@@ -75,8 +75,8 @@ void token_issue(struct web_call *call, const struct grant_state *grant, struct 
         json_put_text(arena, body, "refresh_token", refresh_token);
     }
     reply_json(call, 200, body);
-    call->outcome =
-        arena_printf(arena, "issued grant=%.*s", STR_FMT(uuid_to_text(arena, grant->id)));
+    call->outcome = STR("issued");
+    call->subject.grant = grant->id;
 }
 
 struct uuid token_connect(struct web_call *call, const struct grant_terms *consent)

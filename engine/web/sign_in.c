@@ -147,17 +147,11 @@ static bool check_limits(struct web_call *call, const struct attempt *attempt)
     return true;
 }
 
-static void name_in_log(struct web_call *call, struct uuid user)
-{
-    call->subject =
-        arena_printf(call->arena, "user=%.*s", STR_FMT(uuid_to_text(call->arena, user)));
-}
-
 static void welcome(struct web_call *call, struct uuid user)
 {
     event_record(call->db, &(struct event){"sign-in.accepted", .actor = user, .user = user,
                                            .detail = str_from(call->site->name)});
-    name_in_log(call, user);
+    call->subject.user = user;
     call->outcome = STR("signed in");
     go_to_next(call);
 }
@@ -185,7 +179,7 @@ static void check_password(struct web_call *call)
     struct account account = find_account(call, &attempt);
     struct str password = form_get(&call->form, "password");
     if (account.is_enabled) {
-        name_in_log(call, account.id);
+        call->subject.user = account.id;
     }
     if (password_verify(call->arena, account.hash, password.ptr ? password : STR("")) &&
         accept_password(call, account)) {

@@ -8,10 +8,10 @@
 #include "web/throttle.h"
 
 static const struct db_pool_options lanes[WEB_LANE_COUNT] = {
-    [WEB_LANE_MAIN] = {.threads = 2, .max_waiting = 512},
-    [WEB_LANE_PASSWORDS] = {.threads = 1, .max_waiting = 16},
-    [WEB_LANE_OUTBOUND] = {.threads = 4, .max_waiting = 16},
-    [WEB_LANE_REPORTS] = {.threads = 2, .max_waiting = 64},
+    [WEB_LANE_MAIN] = {.threads = 2, .max_waiting = 512, .name = "pages"},
+    [WEB_LANE_PASSWORDS] = {.threads = 1, .max_waiting = 16, .name = "passwords"},
+    [WEB_LANE_OUTBOUND] = {.threads = 4, .max_waiting = 16, .name = "outbound"},
+    [WEB_LANE_REPORTS] = {.threads = 2, .max_waiting = 64, .name = "reports"},
 };
 
 static struct db_pool *pools[WEB_LANE_COUNT];
@@ -67,8 +67,10 @@ const struct web_route *web_find_route(const struct web_site *site, const char *
 static void finish(struct web_call *call)
 {
     if (call->outcome.ptr) {
-        log_info("%s %s: %.*s%s%.*s", call->site->name, call->route->path, STR_FMT(call->outcome),
-                 call->subject.ptr ? " " : "", STR_FMT(call->subject));
+        log_set_trace(&call->request->trace);
+        log_line("info", call->subject, "%s %s: %.*s", call->site->name, call->route->path,
+                 STR_FMT(call->outcome));
+        log_set_trace(NULL);
     }
     reply_add_common_headers(call);
     bool goes_on = call->request->response.more;
@@ -227,7 +229,8 @@ static void answer_other_method(struct web_call *call)
 void web_serve(const struct web_site *site, struct link_request *request)
 {
     struct web_call *call = ARENA_NEW(request->arena, struct web_call);
-    call->job = (struct db_job){.arena = request->arena, .run = run_step, .done = step_done};
+    call->job = (struct db_job){
+        .arena = request->arena, .run = run_step, .done = step_done, .trace = &request->trace};
     call->site = site;
     call->request = request;
     call->arena = request->arena;

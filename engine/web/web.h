@@ -7,6 +7,7 @@
 
 #include "accounts/workspace.h"
 #include "base/config.h"
+#include "base/log.h"
 #include "db/pool.h"
 #include "link/request.h"
 #include "web/form.h"
@@ -81,7 +82,7 @@ struct web_call {
     web_handler *stream; /* goes on, on the loop, once the response has begun */
     struct str outcome;  /* logged if present */
     const char *refusal; /* the reason, once it has been refused */
-    struct str subject;  /* whom the logged line is about */
+    struct log_subject subject;
 };
 
 /* These four are for the loop. The sites share the lanes, so stop them together. */
