@@ -7,7 +7,6 @@ static struct json *field_value(struct arena *arena, struct db_rows rows, int ro
     if (!text.ptr) {
         return json_new(arena, JSON_NULL);
     }
-    const char *error = NULL;
     struct json *parsed = NULL;
     switch (type) {
     case FIELD_UUID:
@@ -19,7 +18,7 @@ static struct json *field_value(struct arena *arena, struct db_rows rows, int ro
     case FIELD_TIME:
         return json_string(arena, db_get_time(arena, rows, row, column));
     case FIELD_JSON:
-        parsed = json_parse(arena, text, &error);
+        parsed = json_parse_stored(arena, text);
         break;
     case FIELD_TEXT:
         break;

@@ -38,6 +38,8 @@ struct json {
  * returns NULL and says why in *error, without quoting the input. The tree borrows from the input.
  */
 struct json *json_parse(struct arena *arena, struct str input, const char **error);
+/* The same, but a key may come twice: in the ledger, redaction and the cut can make two alike. */
+struct json *json_parse_stored(struct arena *arena, struct str input);
 /* A parsed string or number exactly as it was spelled. */
 struct str json_spelling(const struct json *value);
 

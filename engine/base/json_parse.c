@@ -20,6 +20,7 @@ struct parser {
     struct str key;
     size_t last_string_end;
     size_t root_end; /* set when the root is complete */
+    bool allows_duplicates;
     const char *error;
 };
 
@@ -161,7 +162,8 @@ static int on_close(void *context)
 {
     struct parser *p = context;
     const struct json *closed = p->open[--p->depth];
-    if (closed->type == JSON_OBJECT && has_duplicate_keys(p->arena, closed)) {
+    if (closed->type == JSON_OBJECT && !p->allows_duplicates &&
+        has_duplicate_keys(p->arena, closed)) {
         return fail(p, "a JSON object has the same key twice");
     }
     return continue_unless_complete(p);
@@ -191,7 +193,8 @@ static bool has_lone_surrogate(struct str s)
     return false;
 }
 
-struct json *json_parse(struct arena *arena, struct str input, const char **error)
+static struct json *parse(struct arena *arena, struct str input, bool allows_duplicates,
+                          const char **error)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -214,7 +217,7 @@ struct json *json_parse(struct arena *arena, struct str input, const char **erro
         return NULL;
     }
 
-    struct parser p = {.arena = arena, .input = input};
+    struct parser p = {.arena = arena, .input = input, .allows_duplicates = allows_duplicates};
     p.yajl = yajl_alloc(&callbacks, NULL, &p);
     yajl_config(p.yajl, yajl_dont_validate_strings, 1);
     if (yajl_parse(p.yajl, (const unsigned char *)input.ptr, input.len) == yajl_status_ok &&
@@ -226,6 +229,17 @@ struct json *json_parse(struct arena *arena, struct str input, const char **erro
 
     *error = p.error ? p.error : *error;
     return !p.error && p.root_end && !str_trim(str_skip(input, p.root_end)).len ? p.root : NULL;
+}
+
+struct json *json_parse(struct arena *arena, struct str input, const char **error)
+{
+    return parse(arena, input, false, error);
+}
+
+struct json *json_parse_stored(struct arena *arena, struct str input)
+{
+    const char *error;
+    return parse(arena, input, true, &error);
 }
 
 struct str json_spelling(const struct json *value)

@@ -121,12 +121,11 @@ static bool names_page(struct arena *arena, const struct traces *traces, const s
 {
     struct str text = str_trim(json_text(value));
     struct str path;
-    const char *error;
     if (text.len && (str_is(value->key, "path") || str_is(value->key, "to"))) {
         return !path_of_page(arena, value->text, &path) && has(traces, hash_of(path, true));
     }
     if (nesting < MAX_NESTING && (str_starts(text, "{") || str_starts(text, "["))) {
-        return names_page(arena, traces, json_parse(arena, text, &error), nesting + 1);
+        return names_page(arena, traces, json_parse_stored(arena, text), nesting + 1);
     }
     JSON_EACH (child, value) {
         if (names_page(arena, traces, child, nesting)) {

@@ -2,6 +2,7 @@
 #include "check.h"
 #include "ledger/cut.h"
 #include "ledger/redact.h"
+#include "purge/traces.h"
 
 static struct str arguments_of(const char *arguments)
 {
@@ -76,6 +77,17 @@ TEST(what_has_no_secret_is_not_copied)
     const struct json *value = parse("{\"a\":[1,\"b\",{\"c\":null}]}");
     assert_ptr_equal(redact(arena, STR_NONE, value, value).arguments, value);
     assert_ptr_equal(redact(arena, STR_NONE, parse("{\"token\":12345678}"), value).result, value);
+}
+
+TEST(a_purge_finds_a_call_whose_keys_were_hidden_alike)
+{
+    struct traces traces = {.hashes.arena = arena};
+    traces_add_path(&traces, STR("notes"));
+    traces_sort(&traces);
+    struct str recorded = arguments_of(
+        "{\"path\":\"notes\",\"token\":[\"abcdefgh\",\"12345678\"],\"abcdefgh\":1,\"12345678\":2}");
+    assert_true(str_ends(recorded, "\"[redacted]\":1,\"[redacted]\":2}"));
+    assert_true(traces_name_page(arena, &traces, recorded));
 }
 
 /* Wraps a secret member in random containers and layers of JSON text. */
@@ -158,6 +170,7 @@ TEST(any_value_is_cut_to_valid_json_and_only_if_it_must_be)
 
 RUN(CASE(hides_secret_keys_in_any_spelling), CASE(hides_members_of_json_in_text),
     CASE(hides_echoes_of_long_secrets_only), CASE(a_secret_in_a_text_cannot_hide_the_aim),
-    CASE(what_has_no_secret_is_not_copied), CASE(no_buried_secret_survives),
-    CASE(cuts_the_longest_values_first_and_counts_the_rest), CASE(counts_the_items_that_it_drops),
+    CASE(what_has_no_secret_is_not_copied), CASE(a_purge_finds_a_call_whose_keys_were_hidden_alike),
+    CASE(no_buried_secret_survives), CASE(cuts_the_longest_values_first_and_counts_the_rest),
+    CASE(counts_the_items_that_it_drops),
     CASE(any_value_is_cut_to_valid_json_and_only_if_it_must_be))

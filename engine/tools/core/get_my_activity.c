@@ -18,8 +18,7 @@ enum activity_column {
 static void put_subject(struct arena *arena, struct json *entry, struct str recorded)
 {
     static const char *const keys[] = {"share", "path", "to", "under", "query"};
-    const char *error;
-    const struct json *arguments = json_parse(arena, recorded, &error);
+    const struct json *arguments = json_parse_stored(arena, recorded);
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         struct str value = json_text(json_get(arguments, keys[i]));
         if (value.ptr) {
