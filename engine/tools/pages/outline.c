@@ -167,15 +167,27 @@ struct str outline_section(const struct outline *outline, size_t index)
     return str_skip(str_head(outline->body, end), opening->start);
 }
 
+/* Trimmed. It may end in LF, CRLF or a lone CR. */
+static struct str take_line(struct str *rest)
+{
+    size_t len = 0;
+    while (len < rest->len && rest->ptr[len] != '\n' && rest->ptr[len] != '\r') {
+        len++;
+    }
+    struct str line = str_head(*rest, len);
+    *rest = str_skip(*rest, len + 1 + str_starts(str_skip(*rest, len), "\r\n"));
+    return str_trim(line);
+}
+
 size_t outline_heading_end(const struct outline *outline, size_t index)
 {
     struct str rest = str_skip(outline->body, outline->headings[index].start);
-    struct str line = str_trim(str_cut(&rest, '\n'));
+    struct str line = take_line(&rest);
     struct str after_marks = str_skip(line, outline->headings[index].level);
     bool is_done =
         str_starts(line, "#") && (str_starts(after_marks, " ") || str_starts(after_marks, "\t"));
     while (!is_done && rest.len) {
-        line = str_trim(str_cut(&rest, '\n'));
+        line = take_line(&rest);
         while (line.len > 1 && line.ptr[0] == line.ptr[1]) {
             line = str_skip(line, 1);
         }
