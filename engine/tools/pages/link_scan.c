@@ -170,13 +170,14 @@ static size_t definition(struct scanner *s, size_t at)
 }
 
 /* [[1]](url) is an ordinary link. In a table the bar is written \|. */
-static size_t wiki_link(struct scanner *s, size_t at)
+static size_t wiki_link(struct scanner *s, size_t at, char quote)
 {
     size_t end = is_at(s, at, "[[") ? skip_until(s, at + 2, "[]`\r\n") : 0;
     if (!end || !is_at(s, end, "]]") || peek(s, end + 2) == '(') {
         return 0;
     }
-    struct written_link link = {.syntax = LINK_WIKI, .label = between(s, at + 2, end)};
+    struct written_link link = {
+        .syntax = LINK_WIKI, .label = between(s, at + 2, end), .quote = quote};
     link.place = str_cut(&link.label, '|');
     link.place.len -= str_ends(link.place, "\\");
     add(s, link);
@@ -317,7 +318,7 @@ static size_t prose(struct scanner *s, size_t at)
     }
     bool is_image = is_at(s, at, "![");
     if (s->text[at] == '[' || is_image) {
-        size_t end = wiki_link(s, at + is_image);
+        size_t end = wiki_link(s, at + is_image, '\0');
         if (!end) {
             buf_putc(&s->openers, s->text[at]);
         }
@@ -368,7 +369,7 @@ static void scan_front_matter(struct scanner *s, size_t len)
         if (!is_title) {
             media_value(s, between(s, at, end));
         }
-        size_t link_end = is_one_of(peek(s, end), "\"'") ? wiki_link(s, end + 1) : 0;
+        size_t link_end = is_one_of(peek(s, end), "\"'") ? wiki_link(s, end + 1, s->text[end]) : 0;
         at = link_end ? link_end : end + 1;
     }
 }

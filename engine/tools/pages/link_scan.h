@@ -17,6 +17,7 @@ struct written_link {
     struct str place;
     struct str label; /* a wiki link's; may be absent */
     bool is_unsure;   /* only a theme knows what it starts from, unless it leads somewhere here */
+    char quote;       /* of the string in front matter that holds a wiki link; otherwise NUL */
 };
 
 struct written_links {

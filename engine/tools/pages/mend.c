@@ -12,7 +12,8 @@ enum attempt {
 
 static struct str respell_label(struct arena *arena, const struct mend *mend)
 {
-    struct written_link label = {.syntax = LINK_WIKI, .place = mend->link.label};
+    struct written_link label = {
+        .syntax = LINK_WIKI, .place = mend->link.label, .quote = mend->link.quote};
     return link_spell(arena, &label, mend->from, mend->end.path, STYLE_NAME);
 }
 

@@ -37,7 +37,7 @@ static void run(struct call *call, struct db *db, struct move *move)
     case MOVE_UNSPELLABLE:
         call_refuse(call, "invalid_arguments",
                     "A link in `page` cannot name the new path, so nothing was moved. Choose a "
-                    "path without any of [ ] | # ^ ` < \" '.");
+                    "path without any of [ ] | # ^ ` < \" ' or a space at either end.");
         break;
     case MOVE_TOO_LARGE:
         call_refuse(call, "invalid_arguments",
