@@ -7,6 +7,7 @@ NODE_BIN := t/node_modules/.bin
 test: test-deps
 	+@$(MAKE) all sanitized lint
 	+@$(MAKE) unit
+	+@$(MAKE) replay
 	+@$(MAKE) blackbox
 
 test-deps: deps
@@ -17,7 +18,7 @@ test-deps: deps
 
 # Linters
 
-C_FILES := $(shell find engine ngx_mcp_module t/unit -name '*.[ch]')
+C_FILES := $(shell find engine ngx_mcp_module t/unit t/fuzz -name '*.[ch]')
 SHELL_FILES = .ci/run $(shell find engine ngx_mcp_module t -name node_modules -prune -o -name '*.sh' -print)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -102,5 +103,7 @@ bench: deps
 
 relevance: all t/node_modules/.package-lock.json t/bench/node_modules/.package-lock.json
 	@BUILD=$(BUILD) node t/bench/relevance.mjs --docs="$(DOCS)" $(QUESTIONS:%=--questions=%)
+
+include t/fuzz/rules.mk
 
 -include $(TIDY_STAMPS:.ok=.d) $(UNIT_PROGRAMS:=.d)
