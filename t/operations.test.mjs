@@ -12,6 +12,7 @@ import {
     textOf,
     untilCounted,
 } from './lib/console.mjs';
+import { accepts } from './lib/engine.mjs';
 import { run, startStack, until } from './lib/harness.mjs';
 import { addApp, connectApp, refresh, refusal, statusWith } from './lib/oauth.mjs';
 import { SERVICE } from './lib/paths.mjs';
@@ -166,6 +167,22 @@ describe('operating the service', () => {
         await stack.sql(`DELETE FROM schema_migrations WHERE name = '999_later'`);
         assert.equal(code, 1);
         assert.match(stderr, /newer than this program/);
+    });
+
+    test('one that starts while Postgres is down checks the schema when it is back', async () => {
+        const { binary, config } = stack.engine;
+        await stack.sql(`INSERT INTO schema_migrations VALUES ('999_later', '')`);
+        await stack.engine.stop();
+        await stack.postgres.stop();
+        const serving = run(SERVICE, ['engine', binary, 'serve', '--config', config]);
+        await until(() => accepts(stack.engine.socket), 'the engine to listen');
+        await stack.postgres.start();
+        const { code, stderr } = await serving;
+        await stack.sql(`DELETE FROM schema_migrations WHERE name = '999_later'`);
+        await stack.engine.start();
+        await stack.ready();
+        assert.equal(code, 1);
+        assert.match(stderr, /listening on.*newer than this program/s);
     });
 
     test('a migration that fails undoes those before it', async () => {

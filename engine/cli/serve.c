@@ -35,6 +35,7 @@ static const struct job_kind *const job_kinds[] = {
 
 static struct db_pipeline *reads;
 static struct db_pipeline *upkeep;
+static const char *unchecked_url; /* of a database whose schema has yet to be seen */
 
 /* A misspelt denial would leave on offer the very tool that it was meant to remove. */
 static bool refuse_if_closed(struct link_request *request)
@@ -124,16 +125,30 @@ static bool check_database(struct arena *arena, const char *url)
     } else {
         ledger_prepare(&db);
     }
+    unchecked_url = db.connection ? NULL : url;
     db_close(&db);
     return !problem;
+}
+
+/* No token is looked up before this, so there is nothing to finish. */
+static void check_database_late(struct db_pipeline *connected)
+{
+    (void)connected;
+    struct arena *arena = arena_new();
+    if (unchecked_url && !check_database(arena, unchecked_url)) {
+        _exit(1);
+    }
+    arena_free(arena);
 }
 
 static void start_parts(uv_loop_t *loop, const struct config *config)
 {
     turn_start(loop);
-    reads = db_pipeline_start(loop, (struct db_pipeline_options){.name = "reads",
-                                                                 .url = config->database_url,
-                                                                 .mode = DB_READ_ONLY});
+    reads =
+        db_pipeline_start(loop, (struct db_pipeline_options){.name = "reads",
+                                                             .url = config->database_url,
+                                                             .mode = DB_READ_ONLY,
+                                                             .on_connect = check_database_late});
     upkeep = lease_start(loop, config->database_url);
     ledger_start(loop, config->database_url);
     token_start(reads, upkeep);
