@@ -197,8 +197,8 @@ static bool encode(struct buf *out, const struct written_link *link, struct str 
         [LINK_WIKI] = "[]|#^`<", [LINK_SHORTCODE] = "\"#^`", [LINK_MODULE] = "\"'#^`"};
     bool keeps_accents = !escapes_accents(link->place);
     bool keeps_spaces = link->syntax == LINK_ANGLED || str_find(link->place, STR(" "));
-    /* A comma or = ends a value in front matter, as an outer comma does one in a srcset. */
-    bool keeps_separators = !link->is_unsure;
+    /* A comma ends a value in front matter, as an outer one does in a srcset. */
+    bool keeps_commas = !link->is_unsure;
     for (size_t i = 0; i < way.len; i++) {
         unsigned char c = (unsigned char)way.ptr[i];
         bool is_inner = i > 0 && i + 1 < way.len;
@@ -207,7 +207,7 @@ static bool encode(struct buf *out, const struct written_link *link, struct str 
             return false;
         }
         if (!is_url(link) || isalnum(c) || strchr("/-._~+!$;", c) ||
-            (keeps_separators && is_inner && strchr(",=", c)) || (c >= 0x80 && keeps_accents) ||
+            (c == ',' && keeps_commas && is_inner) || (c >= 0x80 && keeps_accents) ||
             (c == ' ' && keeps_spaces && is_inner)) {
             buf_putc(out, (char)c);
         } else {
