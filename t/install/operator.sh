@@ -125,6 +125,7 @@ read_page() {
 check_service() {
     expect "a client reads a page" 'Hello, operator' read_page
     expect "the call is in the ledger" get_page as ngx-mcp ngx-mcp ledger docs
+    as ngx-mcp ngx-mcp doctor "$origin/mcp" --user owner@example.com
     expect "only nginx can open the socket" '^660 ngx-mcp www-data$' stat -c '%a %U %G' "$socket"
 }
 

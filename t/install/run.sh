@@ -11,7 +11,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 git -c safe.directory='*' clone --quiet "$root" "$work/clone"
-env -u MAKEFLAGS -u MAKELEVEL make -s -C "$work/clone" deb >/dev/null
+unset MAKEFLAGS MAKELEVEL
+make -s -C "$work/clone" deb >/dev/null
 make -s -C "$work/clone" install DESTDIR="$work/built/tree" >/dev/null
 cp "$work"/clone/build/deb/*.deb "$work/built"
 rm -rf "$work/clone"
