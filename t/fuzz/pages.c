@@ -118,11 +118,11 @@ static void check_only_links_changed(struct str body, struct str rewritten,
     assert(str_eq(rewritten, body));
 }
 
-/* Whether taking the text out cannot change how the Markdown around it is read. */
-static bool is_plain(struct str text)
+/* Such text has no bearing on how the Markdown around it is read. */
+static bool is_plain(struct str text, const char *marks)
 {
     for (size_t i = 0; i < text.len; i++) {
-        if (!isalnum((unsigned char)text.ptr[i]) && !strchr("/.%", text.ptr[i])) {
+        if (!isalnum((unsigned char)text.ptr[i]) && !strchr(marks, text.ptr[i])) {
             return false;
         }
     }
@@ -134,9 +134,10 @@ static void check_still_links(struct arena *arena, struct str rewritten, struct 
                               const struct mend *mends, size_t count)
 {
     for (const struct mend *mend = mends; mend < mends + count; mend++) {
-        /* A wiki link has no escapes, so a quote in it could close one that was left open. */
-        bool adds_quote = str_find(mend->spelling, STR("\"")) || str_find(mend->spelling, STR("'"));
-        if (!is_plain(mend->replaced) || adds_quote || (mend->link.is_unsure && !media_type(to))) {
+        /* Without escapes, a ) or a quote could close one that the page has left open. */
+        bool may_close = mend->link.syntax >= LINK_WIKI && !is_plain(mend->spelling, "/.-% ");
+        if (!is_plain(mend->replaced, "/.%") || may_close ||
+            (mend->link.is_unsure && !media_type(to))) {
             return;
         }
     }

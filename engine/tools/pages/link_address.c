@@ -217,6 +217,12 @@ static bool encode(struct buf *out, const struct written_link *link, struct str 
     return true;
 }
 
+/* A destination may begin a line, where these would be an underline, a rule or a fence. */
+static bool could_open_block(struct str way)
+{
+    return str_starts(way, "-") || str_starts(way, "___") || str_starts(way, "~~~");
+}
+
 struct str link_spell(struct arena *arena, const struct written_link *link, struct str from,
                       struct str to, enum link_style style)
 {
@@ -224,7 +230,7 @@ struct str link_spell(struct arena *arena, const struct written_link *link, stru
     struct str way = way_in_style(arena, link, from, to, style);
     struct buf out = {.arena = arena};
     if (link_is_relative(link) && !str_starts(way, ".") &&
-        (str_starts(old, "./") || !is_url(link))) {
+        (str_starts(old, "./") || !is_url(link) || could_open_block(way))) {
         buf_puts(&out, "./");
     }
     if (!encode(&out, link, way)) {
