@@ -83,6 +83,13 @@ blackbox: sanitized module t/node_modules/.package-lock.json
 	BUILD=$(BUILD) node --test --test-concurrency=2 --test-reporter=spec \
 		$(patsubst %,t/%.test.mjs,$(or $(T),*))
 
+# Faults under load: `make test-faults`, or `make test-faults T=failover`
+
+.PHONY: test-faults
+test-faults: sanitized module t/node_modules/.package-lock.json
+	BUILD=$(BUILD) node --test --test-concurrency=1 --test-reporter=spec \
+		$(patsubst %,t/faults/%.test.mjs,$(or $(T),*))
+
 # The packages, built from a fresh clone of HEAD and installed in private namespaces. It needs root.
 
 .PHONY: test-install
