@@ -9,6 +9,7 @@ test: test-deps
 	+@$(MAKE) unit
 	+@$(MAKE) replay
 	+@$(MAKE) blackbox
+	+@$(MAKE) test-faults T='processes limits'
 
 test-deps: deps
 	@engine/dist/packages.sh $(TEST_PACKAGES) nodejs:node npm:npm chromium:"$${CHROMIUM:-chromium}"
@@ -86,7 +87,7 @@ blackbox: sanitized module t/node_modules/.package-lock.json
 # Faults under load: `make test-faults`, or `make test-faults T=failover`
 
 .PHONY: test-faults
-test-faults: sanitized module t/node_modules/.package-lock.json
+test-faults: engine sanitized module t/node_modules/.package-lock.json
 	BUILD=$(BUILD) node --test --test-concurrency=1 --test-reporter=spec \
 		$(patsubst %,t/faults/%.test.mjs,$(or $(T),*))
 

@@ -10,8 +10,8 @@ import { WORKLOADS } from './workloads.mjs';
 const NUMBER = '@'.repeat(10);
 const CONNECTIONS = 16;
 
-/** Fails unless the flood was refused, and only in the expected ways. */
-async function flood({ url }, request, seconds, [usual, ...others]) {
+/** Fails unless the flood got the first of these statuses, and no other than the rest. */
+export async function flood({ url }, request, seconds, [usual, ...others]) {
     const options = ['-t1', `-c${CONNECTIONS}`, `-d${seconds}s`, '--timeout', '10s'];
     const script = ['-s', join(ROOT, 't/bench/flood.lua'), url, '--', request];
     const output = stdoutOf(await run('wrk', [...options, ...script]), 'wrk');

@@ -6,8 +6,16 @@
  */
 import { CONSOLE } from './console.mjs';
 import { EDITING } from './editing.mjs';
+import { ENDURANCE } from './endurance.mjs';
 import { LISTENING } from './listening.mjs';
 import { SEARCHING } from './searching.mjs';
 import { TOKEN_TIMINGS } from './tokens.mjs';
 
-export const TIMINGS = [...TOKEN_TIMINGS, ...SEARCHING, ...EDITING, ...CONSOLE, ...LISTENING];
+export const TIMINGS = [
+    ...TOKEN_TIMINGS,
+    ...SEARCHING,
+    ...EDITING,
+    ...CONSOLE,
+    ...LISTENING,
+    ...ENDURANCE,
+];
