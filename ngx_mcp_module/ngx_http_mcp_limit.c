@@ -12,6 +12,8 @@
 #define NGX_HTTP_MCP_SECOND   ((uint64_t) 1000000000) /* times are in ns */
 #define NGX_HTTP_MCP_MAX_RATE 100000000
 
+#define NGX_HTTP_MCP_REFUSAL_DELAY 100 /* ms */
+
 #define NGX_HTTP_MCP_SETS 16384
 #define NGX_HTTP_MCP_WAYS 4
 
@@ -160,8 +162,16 @@ ngx_http_mcp_limit_answer(ngx_http_request_t *r, uint64_t wait)
 ngx_int_t
 ngx_http_mcp_limit(ngx_http_request_t *r, ngx_http_mcp_payer_e payer)
 {
-    return ngx_http_mcp_limit_answer(r,
-                                     ngx_http_mcp_limit_spend(r, payer, 1, 0));
+    uint64_t wait = ngx_http_mcp_limit_spend(r, payer, 1, 0);
+
+    /* an agent that retries at once would otherwise keep a worker busy */
+
+    if (wait && payer == NGX_HTTP_MCP_GRANT) {
+        r->connection->write->delayed = 1;
+        ngx_add_timer(r->connection->write, NGX_HTTP_MCP_REFUSAL_DELAY);
+    }
+
+    return ngx_http_mcp_limit_answer(r, wait);
 }
 
 

@@ -54,7 +54,10 @@ ngx_http_mcp_is_relayed(ngx_http_request_t *r)
         }
     }
 
-    return r->connection->proxy_protocol != NULL;
+    /* a bare "proxy_pass" adds no header, but speaks HTTP/1.0 */
+
+    return r->connection->proxy_protocol != NULL
+           || r->http_version < NGX_HTTP_VERSION_11;
 }
 
 

@@ -140,7 +140,7 @@ async function listening(t, server) {
 
 test('a sound node passes, with a token that could do little and is revoked', async () => {
     const lines = (await stack.cli('doctor', stack.mcpUrl, ...trusting())).trim().split('\n');
-    assert.equal(lines.length, 16);
+    assert.equal(lines.length, 17);
     assert.deepEqual(
         lines.filter((line) => !line.startsWith('ok ')),
         ['skipped  proxy       none is set'],
@@ -257,6 +257,12 @@ test('a socket that anyone may open', async (t) => {
     chmodSync(stack.engine.socket, 0o666);
     t.after(() => chmodSync(stack.engine.socket, 0o660));
     assertBlames(await doctor(), 'socket', /any user.*chmod 660/);
+});
+
+test('a key file that anyone may read', async (t) => {
+    chmodSync(stack.engine.keyFile, 0o644);
+    t.after(() => chmodSync(stack.engine.keyFile, 0o600));
+    assertBlames(await doctor(), 'key', /every user.*mode 600/);
 });
 
 test('a person who does not exist, and paused connections', async (t) => {

@@ -137,6 +137,7 @@ describe('seeing the service', () => {
         for (const header of ['x-seen-as', 'x-forwarded-for', 'x-real-ip', 'forwarded', 'via']) {
             assert.equal(await status('/metrics', { [header]: '192.0.2.1' }), 403, header);
         }
+        assert.match(await stack.raw('GET /metrics HTTP/1.0\r\n\r\n'), /^HTTP\/1.1 403/);
         assert.equal(await status('/remote', { 'x-seen-as': '192.0.2.1' }), 200);
         assert.equal(await status('/remote', { 'x-seen-as': '192.0.2.2' }), 403);
         assert.equal(await status('/ready', { 'x-seen-as': '192.0.2.2' }), 200);

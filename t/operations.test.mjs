@@ -100,6 +100,41 @@ describe('operating the service', () => {
         assert.equal((await stack.tryCli('settings', 'set', 'ledger_days', '0')).code, 1);
     });
 
+    test('a recent day whose detachment was interrupted is not dropped', async () => {
+        const [{ day }] = await stack.sql(
+            `SELECT to_char(now() - interval '5 days', '"ledger_"YYYYMMDD') AS day`,
+        );
+        const rows = await count(day);
+        const [reader, operator] = [await stack.postgres.connect(), await stack.postgres.connect()];
+        await reader.query('BEGIN; SELECT count(*) FROM ledger');
+        await operator.query(`SET lock_timeout = '100ms'`);
+        await assert.rejects(
+            operator.query(`ALTER TABLE ledger DETACH PARTITION ${day} CONCURRENTLY`),
+        );
+        await reader.end();
+        assert.equal(await count('pg_inherits WHERE inhdetachpending'), 1);
+        await until(async () => {
+            await runRetention();
+            return (await count('pg_inherits WHERE inhdetachpending')) === 0;
+        }, 'the detachment to finish');
+        await until(
+            () => count(`jobs WHERE kind = 'retention' AND run_at > now() + '5 min'`),
+            'the job to end',
+        );
+        assert.ok(rows > 0);
+        assert.equal(await count(day), rows);
+    });
+
+    test('init makes no second key for a database that is in use', async () => {
+        const config = `${stack.dir}/second.ini`;
+        const text = readFileSync(stack.engine.config, 'utf8');
+        writeFileSync(config, text.replace(stack.engine.keyFile, `${stack.dir}/second.key`));
+        const { code, stderr } = await stack.tryCli('init', { config });
+        assert.equal(code, 1);
+        assert.match(stderr, /in use.*copy .*second\.key/);
+        assert.throws(() => readFileSync(`${stack.dir}/second.key`), /ENOENT/);
+    });
+
     test('the key is rotated on two nodes, one at a time, and nobody notices', async () => {
         const other = await stack.addNode();
         const oldKey = readFileSync(stack.engine.keyFile, 'utf8').trim();

@@ -100,3 +100,15 @@ test('the pages, which hosted clients share, allow an address ten times as much'
     const counts = await statuses(35, () => stack.http('/oauth/nothing'));
     assert.deepEqual(counts, { 404: 30, 429: 5 });
 });
+
+test('a held-back 429 arrives over HTTP/2 too, and its client may leave first', async () => {
+    const node = await stack.addNode({ tls: true, http2: true });
+    const token = await mint('/five');
+    for (const http2 of [true, false]) {
+        const send = (signal) =>
+            node.rpc(token, 'server/discover', {}, { path: '/five', http2, signal });
+        await until(async () => (await send()).json.error === 'rate_limited', 'the limit');
+        await send(AbortSignal.timeout(50)).catch(() => {});
+        assert.deepEqual(await statuses(5, () => send()), { 429: 5 });
+    }
+});

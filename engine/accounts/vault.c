@@ -8,6 +8,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define MAX_KEYS 16
 #define MAX_FILE_BYTES 4096
@@ -37,11 +38,17 @@ static bool read_keys(struct str text)
 
 const char *vault_load(struct arena *arena, const char *key_file)
 {
+    struct stat status;
+    if (stat(key_file, &status) == 0 && status.st_mode & (S_IROTH | S_IWOTH)) {
+        return arena_printf(arena, "the key file %s is open to every user: give it mode 600",
+                            key_file)
+            .ptr;
+    }
     FILE *file = fopen(key_file, "re");
     if (!file) {
         return arena_printf(arena,
-                            "cannot read the key file %s: %s. `ngx-mcp init` makes one;"
-                            " every node needs the same",
+                            "cannot read the key file %s: %s. `ngx-mcp init` makes the first;"
+                            " every other node needs a copy of it",
                             key_file, strerror(errno))
             .ptr;
     }

@@ -14,6 +14,7 @@
 
 enum step {
     SETTINGS,
+    KEY,
     DATABASE,
     MIGRATIONS,
     CLOCK,
@@ -40,6 +41,7 @@ static const struct check {
     unsigned needs; /* the steps that must have passed */
 } checks[STEP_COUNT] = {
     [SETTINGS] = {"settings", doctor_settings, 0},
+    [KEY] = {"key", doctor_key, AFTER(SETTINGS)},
     [DATABASE] = {"database", doctor_database, AFTER(SETTINGS)},
     [MIGRATIONS] = {"migrations", doctor_migrations, AFTER(DATABASE)},
     [CLOCK] = {"clock", doctor_clock, AFTER(DATABASE)},

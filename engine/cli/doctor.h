@@ -39,6 +39,7 @@ struct finding {
 
 /* doctor_node.c: this machine and its database */
 struct finding doctor_settings(struct exam *exam);
+struct finding doctor_key(struct exam *exam);
 struct finding doctor_database(struct exam *exam);
 struct finding doctor_migrations(struct exam *exam);
 struct finding doctor_clock(struct exam *exam);

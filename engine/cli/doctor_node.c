@@ -1,3 +1,4 @@
+#include "accounts/vault.h"
 #include "base/clock.h"
 #include "cli/announced.h"
 #include "cli/doctor.h"
@@ -20,6 +21,15 @@ struct finding doctor_settings(struct exam *exam)
     return problem ? FAIL(problem, "mend that, or name the engine's file with --config; run this "
                                    "on the engine's machine, as its user")
                    : PASS(config->path);
+}
+
+struct finding doctor_key(struct exam *exam)
+{
+    const char *path = exam->cli->config.key_file;
+    const char *problem = vault_load(exam->arena, path);
+    return problem ? FAIL(problem,
+                          "mend that, or `key_file` under [engine]; run this as the engine's user")
+                   : PASS(path);
 }
 
 struct finding doctor_database(struct exam *exam)

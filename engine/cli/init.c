@@ -110,10 +110,21 @@ static bool make_files(struct cli *cli, struct outcome *outcome)
 {
     const struct config *config = &cli->config;
     outcome->needs_key = access(config->key_file, F_OK) != 0;
-    return (!outcome->new_settings.ptr ||
-            create_private_file(cli, config->path, outcome->new_settings)) &&
-           (!outcome->needs_key ||
-            create_private_file(cli, config->key_file, crypto_secret(cli->arena, VAULT_KEY_BYTES)));
+    if (outcome->new_settings.ptr &&
+        !create_private_file(cli, config->path, outcome->new_settings)) {
+        return false;
+    }
+    if (outcome->needs_key && db_select(cli->db, "SELECT FROM users LIMIT 1").count) {
+        command_fail(
+            cli,
+            "the database is in use, so a new key would not open its secrets: copy %s from "
+            "another node or the backup. If it is lost, write `openssl rand -hex 32` there, with "
+            "mode 600",
+            config->key_file);
+        return false;
+    }
+    return !outcome->needs_key ||
+           create_private_file(cli, config->key_file, crypto_secret(cli->arena, VAULT_KEY_BYTES));
 }
 
 static bool add_first_admin(struct cli *cli, struct outcome *outcome)

@@ -5,7 +5,6 @@
 #include "db/migrate.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static int run_serve(struct cli *cli)
@@ -13,11 +12,6 @@ static int run_serve(struct cli *cli)
     if (getuid() == 0 || geteuid() == 0) {
         return command_fail(cli, "the engine does not run as root: start ngx-mcp.socket, or run "
                                  "it as the user who owns the key file");
-    }
-    struct stat key;
-    if (stat(cli->config.key_file, &key) == 0 && key.st_mode & (S_IROTH | S_IWOTH)) {
-        return command_fail(cli, "the key file %s is open to every user: give it mode 600",
-                            cli->config.key_file);
     }
     bool has_keys = command_check(cli, vault_load(cli->arena, cli->config.key_file));
     return has_keys ? serve(&cli->config) : EXIT_FAILURE;

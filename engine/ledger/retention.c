@@ -10,7 +10,7 @@ EMBED(retention_counts_sql, "engine/ledger/retention_counts.sql");
  * Dropping an attached partition would lock the whole ledger. Detaching it first holds up no
  * append, but waits for readers such as a backup; the job then fails, and is tried again.
  */
-static void drop_partition(struct db *db, struct str name, struct str detach_sql)
+static void drop_partition(struct db *db, struct str name, struct str detach_sql, bool has_expired)
 {
     /* A connection of its own, so that the time-out reaches no other job. */
     struct db own = {.url = db->url, .statement_timeout_ms = db->statement_timeout_ms};
@@ -19,7 +19,8 @@ static void drop_partition(struct db *db, struct str name, struct str detach_sql
     if (detach_sql.ptr) {
         db_script(&own, arena_copy(db->arena, detach_sql).ptr);
     }
-    if (db_script(&own, arena_printf(db->arena, "DROP TABLE %.*s", STR_FMT(name)).ptr)) {
+    if (has_expired &&
+        db_script(&own, arena_printf(db->arena, "DROP TABLE %.*s", STR_FMT(name)).ptr)) {
         log_info("dropped %.*s, which is older than ledger_days", STR_FMT(name));
     }
     db->failure = own.failure;
@@ -41,7 +42,7 @@ static enum job_outcome expire(struct db *db, struct str subject)
         db_query(db, retention_counts_sql, first_day);
         return JOB_DONE;
     }
-    drop_partition(db, db_get_text(next, 0, 0), db_get_text(next, 0, 1));
+    drop_partition(db, db_get_text(next, 0, 0), db_get_text(next, 0, 1), db_get_bool(next, 0, 2));
     return JOB_AGAIN;
 }
 

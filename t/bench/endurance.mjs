@@ -101,7 +101,7 @@ async function neighbours({ stack, user, workspace, pages }) {
     await compare('10,000 unfinished requests');
     node.disconnect();
     await Promise.all([
-        flood(node, search, FLOOD_SECONDS, [429, 200]),
+        flood(node, search, FLOOD_SECONDS, [200, 429]),
         sleep(3000).then(() => compare("a tenant's flood of searches")),
     ]);
     await node.engine.stop();

@@ -96,3 +96,15 @@ test('an engine of another version is not used, and nginx says why', () =>
         }
         await stack.engine.start();
     }));
+
+test('graceful restarts on an inherited socket fail no call', async () => {
+    await stack.engine.stop();
+    await stack.engine.startActivated();
+    await stack.ready();
+    await survive(NO_FAILURE, async (load) => {
+        for (let round = 0; round < 3; round++) {
+            await stack.engine.restart();
+            await load.served();
+        }
+    });
+});
