@@ -51,7 +51,7 @@ static void add(struct scan *scan, const FTSENT *entry, const char *skipped, con
     if (skipped || problem) {
         file.path = file.name;
     }
-    buf_add(&scan->files, (struct str){(const char *)&file, sizeof file});
+    BUF_PUSH(&scan->files, file);
 }
 
 /* fts_number marks what was reached through a link. Links to folders end there, so none loops. */

@@ -110,13 +110,13 @@ void db_describe_failure(const struct pg_conn *connection, const struct pg_resul
 
 static const char **texts_of(const struct db_statements *prepared, size_t *count)
 {
-    *count = prepared->texts.len / sizeof(const char *);
+    *count = BUF_COUNT(&prepared->texts, const char *);
     return (const char **)prepared->texts.ptr;
 }
 
 void db_statements_add(struct db_statements *prepared, const char *sql)
 {
-    buf_add(&prepared->texts, (struct str){(const char *)&sql, sizeof sql});
+    BUF_PUSH(&prepared->texts, sql);
 }
 
 void db_call_init(struct db_call *call, const struct db_statements *prepared, const char *sql,

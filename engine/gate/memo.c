@@ -27,9 +27,9 @@ struct str memo_key(struct arena *arena, const void *statement, const struct db_
                     size_t count)
 {
     struct buf key = {.arena = arena};
-    buf_add(&key, (struct str){(const char *)&statement, sizeof statement});
+    BUF_PUSH(&key, statement);
     for (const struct db_value *value = values; value < values + count; value++) {
-        buf_add(&key, (struct str){(const char *)&value->len, sizeof value->len});
+        BUF_PUSH(&key, value->len);
         buf_add(&key, (struct str){db_value_bytes(value), value->len > 0 ? (size_t)value->len : 0});
     }
     return buf_str(&key);

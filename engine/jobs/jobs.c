@@ -42,11 +42,11 @@ static struct db_value kind_names(struct arena *arena, bool only_periodic)
     for (const struct job_kind *const *kind = queue.kinds; *kind; kind++) {
         if (!only_periodic || (*kind)->period_s) {
             struct db_value name = db_text(str_from((*kind)->name));
-            buf_add(&names, (struct str){(const char *)&name, sizeof name});
+            BUF_PUSH(&names, name);
         }
     }
     return db_array(arena, db_text(STR("")), (const struct db_value *)names.ptr,
-                    names.len / sizeof(struct db_value), 1);
+                    BUF_COUNT(&names, struct db_value), 1);
 }
 
 static void record_failure(struct db *db, const struct job_kind *kind, int64_t id)

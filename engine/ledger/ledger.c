@@ -99,8 +99,8 @@ static void set_result(struct arena *arena, struct ledger_row *row, struct uuid 
 {
     /* The digest covers the workspace and the day, so no two tenants or partitions share one. */
     struct buf result = {.arena = arena};
-    buf_add(&result, (struct str){(const char *)&workspace, sizeof workspace});
-    buf_add(&result, (struct str){(const char *)&row->receipt.day, sizeof row->receipt.day});
+    BUF_PUSH(&result, workspace);
+    BUF_PUSH(&result, row->receipt.day);
     size_t scope_len = result.len;
     cut_json(&result, redacted, SIDE_CHARS);
 

@@ -119,7 +119,7 @@ void link_answer_lookup(struct link *link, uint64_t id, const struct wire_princi
 static struct link_endpoint *endpoint_by_id(const struct link *link, uint64_t id)
 {
     struct link_endpoint **endpoints = (struct link_endpoint **)link->endpoints.ptr;
-    return id < link->endpoints.len / sizeof(void *) ? endpoints[id] : NULL;
+    return id < BUF_COUNT(&link->endpoints, void *) ? endpoints[id] : NULL;
 }
 
 /* A copy of the frame lets the decoded strings outlive the input buffer. */
@@ -128,11 +128,11 @@ static const char *add_endpoint(struct link *link, struct str bytes)
     struct wire_frame frame;
     size_t size;
     wire_decode(arena_copy(link->arena, bytes).ptr, bytes.len, &frame, &size);
-    if (link->has_acknowledged || frame.id != link->endpoints.len / sizeof(void *)) {
+    if (link->has_acknowledged || frame.id != BUF_COUNT(&link->endpoints, void *)) {
         return "an endpoint is out of order";
     }
     struct link_endpoint *endpoint = ARENA_NEW(link->arena, struct link_endpoint);
-    buf_add(&link->endpoints, (struct str){(const char *)&endpoint, sizeof(void *)});
+    BUF_PUSH(&link->endpoints, endpoint);
     endpoint->settings = frame.endpoint;
     endpoint->first = endpoint_by_id(link, 0);
     if (frame.id > 0) {

@@ -32,12 +32,12 @@ static bool has(const struct traces *traces, uint64_t hash)
 
 static void add(struct traces *traces, uint64_t hash)
 {
-    buf_add(&traces->hashes, (struct str){(const char *)&hash, sizeof hash});
+    BUF_PUSH(&traces->hashes, hash);
 }
 
 void traces_sort(struct traces *traces)
 {
-    size_t count = traces->hashes.len / sizeof(uint64_t);
+    size_t count = BUF_COUNT(&traces->hashes, uint64_t);
     if (count == 0) {
         return;
     }

@@ -96,7 +96,7 @@ static void add(struct scanner *s, struct written_link link)
     link.place = without_fragment(link.place, link.syntax);
     link.label = without_fragment(link.label, link.syntax);
     if (link.place.len) {
-        buf_add(&s->links, (struct str){(const char *)&link, sizeof link});
+        BUF_PUSH(&s->links, link);
     }
 }
 
@@ -388,5 +388,5 @@ struct written_links links_scan(struct arena *arena, struct str body)
         scan_stretch(&s, found.stretches[i]);
     }
     return (struct written_links){(const struct written_link *)s.links.ptr,
-                                  s.links.len / sizeof(struct written_link)};
+                                  BUF_COUNT(&s.links, struct written_link)};
 }

@@ -59,9 +59,9 @@ static struct at_risk *take_rows(struct mover *m, struct str holder, size_t *cou
             {db_get_text(rows, m->row, ADDRESS), db_get_text(rows, m->row, ADDRESS + 1),
              db_get_text(rows, m->row, ADDRESS + 2), db_get_text(rows, m->row, ADDRESS + 3)},
             link_end_of(rows, m->row, END)};
-        buf_add(&links, (struct str){(const char *)&link, sizeof link});
+        BUF_PUSH(&links, link);
     } while (++m->row < rows.count && str_eq(db_get_text(rows, m->row, HOLDER), holder));
-    *count = links.len / sizeof(struct at_risk);
+    *count = BUF_COUNT(&links, struct at_risk);
     qsort(links.ptr, *count, sizeof(struct at_risk), compare_addresses);
     return (struct at_risk *)links.ptr;
 }
@@ -91,7 +91,7 @@ static void add_page(struct mover *m, struct batch *batch)
             mend.end.path = was->end.path.ptr
                                 ? after_move(m->move, was->end.path, was->end.is_media)
                                 : address.target;
-            buf_add(&batch->mends, (struct str){(const char *)&mend, sizeof mend});
+            BUF_PUSH(&batch->mends, mend);
             batch->mend_counts[batch->count]++;
         }
     }

@@ -113,7 +113,7 @@ static int on_leave(MD_BLOCKTYPE type, void *detail, void *data)
             .level = ((const MD_BLOCK_H_DETAIL *)detail)->level,
         };
         if (heading.text.len) {
-            buf_add(&reader->headings, (struct str){(const char *)&heading, sizeof heading});
+            BUF_PUSH(&reader->headings, heading);
         }
     }
     reader->in_heading = false;
@@ -146,7 +146,7 @@ struct outline outline_read(struct arena *arena, struct str body)
         .body = body,
         .title = one_line(arena, front.title),
         .headings = (const struct heading *)reader.headings.ptr,
-        .count = reader.headings.len / sizeof(struct heading),
+        .count = BUF_COUNT(&reader.headings, struct heading),
     };
     for (size_t i = 0; i < outline.count && !outline.title.ptr; i++) {
         if (outline.headings[i].level == 1) {

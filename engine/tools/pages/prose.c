@@ -18,7 +18,7 @@ struct finder {
 static void close_stretch(struct finder *finder)
 {
     if (finder->open.end) {
-        buf_add(&finder->stretches, (struct str){(const char *)&finder->open, sizeof finder->open});
+        BUF_PUSH(&finder->stretches, finder->open);
     }
     finder->open = (struct stretch){0};
 }
@@ -102,5 +102,5 @@ struct prose prose_find(struct arena *arena, struct str markdown)
         parse(&finder, MD_FLAG_NOINDENTEDCODEBLOCKS);
     }
     return (struct prose){finder.kinds, (const struct stretch *)finder.stretches.ptr,
-                          finder.stretches.len / sizeof(struct stretch)};
+                          BUF_COUNT(&finder.stretches, struct stretch)};
 }
