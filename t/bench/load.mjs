@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ROOT, rpcRequest, run, sleep, until } from '../lib/harness.mjs';
 import { scratchDir } from '../lib/paths.mjs';
 import { stdoutOf } from '../lib/process.mjs';
-import { cpuTimes, residentMegabytes } from './cpu.mjs';
+import { cpuMeter, cpuTimes, residentMegabytes } from './cpu.mjs';
 
 export const CONNECTIONS = 64;
 /** In a request, it becomes digits that no other request has. */
@@ -72,14 +72,26 @@ async function checkLedger(stack, since, answers) {
     }
 }
 
+async function settleIndex(stack) {
+    const folding = () => stack.sql("SELECT FROM jobs WHERE kind = 'search'");
+    await sleep(250);
+    await until(async () => (await folding()).length === 0, 'the index to settle', 600_000);
+}
+
+/** Seconds of CPU that the index's upkeep takes after a run. Its waits for a poll are no work. */
+async function upkeepSeconds(stack) {
+    const used = cpuMeter({ engine: stack.engine.pid, Postgres: stack.postgres.pid });
+    await settleIndex(stack);
+    const { engine, Postgres } = used();
+    return (engine + Postgres) / 1000;
+}
+
 /** One run: calls a second, latency in microseconds, and CPU microseconds a call. */
 export async function measure(site, workload, server, exchanges, seconds) {
     const { stack } = site;
     const processes = { ...server.processes, ...workload.processes?.(site) };
     // The last run's calls in flight and its dirty pages must not count against this one.
-    await sleep(250);
-    const folding = () => stack.sql("SELECT FROM jobs WHERE kind = 'search'");
-    await until(async () => (await folding()).length === 0, 'the index to settle', 600_000);
+    await settleIndex(stack);
     await stack.sql('CHECKPOINT');
     const since = new Date();
     const before = cpuTimes(processes);
@@ -89,6 +101,7 @@ export async function measure(site, workload, server, exchanges, seconds) {
         seconds,
         workload,
     );
+    const owed = workload.indexes ? await upkeepSeconds(stack) : 0;
     const after = cpuTimes(processes);
     const { answers, p50, p99 } = summary;
     if (workload.recorded) {
@@ -99,7 +112,7 @@ export async function measure(site, workload, server, exchanges, seconds) {
     return {
         answers,
         megabytes,
-        rate: answers / summary.seconds,
+        rate: answers / (summary.seconds + owed),
         p50,
         p99,
         cpu: Object.fromEntries(cpu),

@@ -27,6 +27,9 @@ export const PUT_PAGE = {
     rehearse,
     answersHave: '"created":true',
     recorded: true,
+    // Our engine keeps up the index for every server, and each is charged for its own pages.
+    indexes: true,
+    processes: ({ stack }) => ({ engine: [stack.engine.pid] }),
     against: ['peer'],
     goal: 2,
 };
