@@ -35,8 +35,8 @@ static void run_write(struct invocation *inv, struct db *db)
     ledger_insert(db, record_row(inv));
     inv->is_unpaid = db->failure == DB_REJECTED && record_is_paid(inv);
     inv->is_recorded = db_commit(db);
-    if (inv->is_recorded && inv->call.revokes) {
-        revocation_await(db);
+    if (inv->is_recorded && inv->call.revokes && revocation_await(db) && handler->confirm) {
+        handler->confirm(&inv->call, db);
     }
 }
 

@@ -83,6 +83,12 @@ struct tool_handler {
      */
     void (*keeps_books)(struct call *call, struct db *db);
 
+    /*
+     * Follows the wait of a call that `revokes`. It refuses if the change, which is stored and
+     * recorded, does not yet hold everywhere.
+     */
+    void (*confirm)(struct call *call, struct db *db);
+
     /* If it is set and says no, the tool is neither listed nor known. For the loop. */
     bool (*is_offered)(void);
 
