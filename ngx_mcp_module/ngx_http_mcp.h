@@ -107,7 +107,7 @@ typedef struct {
 /* What outlasts a reload, and so an outage that spans one. */
 typedef struct {
     struct uuid  workspace;
-    ngx_atomic_t is_public;
+    ngx_atomic_t public_until; /* by ngx_http_mcp_clock(); 0 if it is private */
 } ngx_http_mcp_site_memory_t;
 
 /* One workspace's "mcp_site" in one server. */
@@ -121,6 +121,7 @@ typedef struct {
 
     ngx_http_mcp_buffer_t views;
     ngx_http_mcp_call_t   call; /* asks whether it is public */
+    uint64_t              asked_at;
 
     unsigned open:1;      /* it is public, for as long as the lease holds */
     unsigned settled:1;   /* the last answer stands */

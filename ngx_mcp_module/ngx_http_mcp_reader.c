@@ -113,7 +113,7 @@ ngx_http_mcp_reader_enter(ngx_http_request_t *r, ngx_flag_t by_pass)
 }
 
 
-/* With no lease and no answer, the last word on the site stands. */
+/* With no lease and no answer, the last word on the site stands for a day. */
 static ngx_flag_t
 ngx_http_mcp_reader_is_open(ngx_http_mcp_site_t *site)
 {
@@ -121,7 +121,7 @@ ngx_http_mcp_reader_is_open(ngx_http_mcp_site_t *site)
 
     return ngx_http_mcp_clock() < site->pages->link->lease.until
                ? site->open
-               : site->cut_off && memory->is_public;
+               : site->cut_off && ngx_http_mcp_clock() < memory->public_until;
 }
 
 
@@ -249,7 +249,7 @@ ngx_http_mcp_reader_can_do_without(ngx_http_mcp_site_t *site)
 {
     ngx_http_mcp_site_memory_t *memory = site->memory->data;
 
-    return memory->is_public
+    return ngx_http_mcp_clock() < memory->public_until
            && ngx_http_mcp_clock() >= site->pages->link->lease.until;
 }
 

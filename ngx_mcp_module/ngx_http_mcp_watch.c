@@ -1,10 +1,16 @@
 /*
  * Keeps track of which sites are public, whether or not anyone reads them. So a
  * public site needs no look-up, and is known to be public when an outage
- * begins.
+ * begins. The engine notes that it has said so, and reports the closing of such
+ * a site as done only when this nginx has heard of it, or has forgotten.
  */
 
 #include "ngx_http_mcp.h"
+
+
+/* In ms. engine/site/reader_note.sql counts on the first. */
+#define NGX_HTTP_MCP_REMEMBER  (24 * 3600 * 1000)
+#define NGX_HTTP_MCP_ASK_AGAIN (10 * 60 * 1000)
 
 
 static void ngx_http_mcp_watch_ask(ngx_http_mcp_site_t *site);
@@ -31,7 +37,8 @@ ngx_http_mcp_watch_handler(ngx_http_mcp_call_t *call, struct wire_frame *frame)
     memory->workspace = frame->principal.workspace;
 
     if (!is_public || !site->overtaken) {
-        memory->is_public = is_public;
+        memory->public_until =
+            is_public ? site->asked_at + NGX_HTTP_MCP_REMEMBER : 0;
     }
 
     if (site->overtaken) {
@@ -57,6 +64,7 @@ ngx_http_mcp_watch_ask(ngx_http_mcp_site_t *site)
     frame.reader.workspace = ngx_http_mcp_str(site->workspace);
 
     site->overtaken = 0;
+    site->asked_at = ngx_http_mcp_clock();
     site->call.handler = ngx_http_mcp_watch_handler;
     site->call.data = site;
 
@@ -105,7 +113,7 @@ ngx_http_mcp_sites_take_lease(ngx_http_mcp_link_t *link,
         revoked = ngx_http_mcp_watch_revokes(lease, memory->workspace);
 
         if (revoked) {
-            memory->is_public = 0;
+            memory->public_until = 0;
         }
 
         if (revoked || afresh) {
@@ -116,7 +124,9 @@ ngx_http_mcp_sites_take_lease(ngx_http_mcp_link_t *link,
 
         /* another worker may have heard of the same revocation later */
 
-        if (!site->settled || site->cut_off || site->open != memory->is_public
+        if (!site->settled || site->cut_off
+            || site->open != (memory->public_until != 0)
+            || ngx_http_mcp_clock() >= site->asked_at + NGX_HTTP_MCP_ASK_AGAIN
             || ngx_http_mcp_clock() >= lease->until_ms)
         {
             ngx_http_mcp_watch_ask(site);

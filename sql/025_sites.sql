@@ -31,3 +31,11 @@ CREATE FUNCTION site_workspace(name text) RETURNS uuid LANGUAGE sql STABLE
 RETURN CASE WHEN name ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$'
             THEN (SELECT id FROM workspaces WHERE id = name::uuid)
             ELSE (SELECT id FROM workspaces WHERE slug = name) END;
+
+-- The nodes whose nginx takes a site for public, and would go on serving it through an outage.
+CREATE TABLE site_servers (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    node         text NOT NULL, -- its engine's host and socket, which outlast a restart
+    until        timestamptz NOT NULL,
+    PRIMARY KEY (workspace_id, node)
+);

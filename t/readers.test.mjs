@@ -119,7 +119,7 @@ describe('the reader gate', () => {
         const search = () => stack.rpc(undefined, 'tools/list', {}, { path: '/anonymous' });
         assert.equal((await search()).status, 200);
         const { json } = await update({ access: 'password', password: PASSWORD });
-        assert.match(json.message, /cut off from its engine.*closed to them too/);
+        assert.match(json.message, /cache in front.*closed to them too/);
         assert.deepEqual([(await search()).status, await statusOf('/docs/guide')], [401, 303]);
         const stored = JSON.stringify([
             await stack.ledger('handbook'),
@@ -224,7 +224,28 @@ describe('the reader gate', () => {
         }
         await set({ access: 'public' });
         assert.equal(await statusOf('/docs/guide', other), 200);
-        await update({ access: 'password', password: PASSWORD });
+        assert.ok(!(await update({ access: 'password', password: PASSWORD })).isError);
+        await other.engine.kill();
+        assert.equal(await statusOf('/docs/guide', other), 503);
+        await other.nginx.stop();
+    });
+
+    test('a site is said to be closed only when no node can serve it', async () => {
+        await set({ access: 'public' });
+        const other = await stack.addNode();
+        await until(async () => (await statusOf('/docs/guide', other)) === 200, 'the site');
+        await other.engine.kill();
+        const { json, isError } = await update({ access: 'password', password: PASSWORD });
+        assert.deepEqual([isError, json.error], [true, 'not_yet_in_force']);
+        assert.equal(await statusOf('/docs/guide'), 303);
+        assert.ok(stack.engine.log().includes(`${other.engine.socket} has not heard`));
+        const isWarned = async () =>
+            /not yet closed/.test((await asOwner.open('site', { workspace: 'handbook' })).text);
+        assert.ok(await isWarned());
+
+        await other.engine.start();
+        await until(async () => !(await isWarned()), 'the node to hear of it');
+        await other.ready();
         await other.engine.kill();
         assert.equal(await statusOf('/docs/guide', other), 503);
         await other.nginx.stop();

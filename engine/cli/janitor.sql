@@ -9,6 +9,7 @@ DELETE FROM grants WHERE id IN (
 DELETE FROM account_links WHERE expires_at < now();
 DELETE FROM account_events WHERE is_refusal AND at < now() - interval '90 days';
 DELETE FROM changes WHERE at < now() - interval '15 minutes';
+DELETE FROM site_servers WHERE until < now();
 DELETE FROM site_passes WHERE expires_at < now();
 DELETE FROM approvals WHERE expires_at < now();
 DELETE FROM upstream_sessions WHERE expires_at < now() - interval '1 hour';

@@ -134,7 +134,7 @@ bool parts_start(uv_loop_t *loop, struct arena *arena, const struct config *conf
     mcp_start(loop, reads);
     oauth_start(loop, config);
     console_start(loop, config);
-    readers_start(reads);
+    readers_start(config, reads, upkeep);
     site_pages_start(loop, config);
     views_start(loop, config->database_url);
     courier_start(loop, config->database_url);

@@ -14,6 +14,7 @@ void site_show(struct web_call *call)
     json_put_text(arena, data, "access", str_from(site_gate_access(&gate)));
     json_put_text(arena, data, "issuer", gate.issuer);
     json_put_text(arena, data, "client_id", gate.client_id);
+    json_put_text(arena, data, "unconfirmed", site_gate_unconfirmed(call->db, call->workspace.id));
     json_put(data, "readers", gate.readers);
     json_put_bool(arena, data, "is_public",
                   db_query(call->db, "SELECT FROM workspaces WHERE id = $1 AND is_public",

@@ -4,16 +4,24 @@
 #include "accounts/password.h"
 #include "accounts/vault.h"
 #include "base/embed.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "base/when.h"
 #include "identity/roles.h"
 #include "identity/rules.h"
+
+#include <unistd.h>
 
 #define GROUP_MARK "group:"
 #define MAX_RULES 500
 #define MAX_TEXT_BYTES 1024
+/* A node that is in touch asks about the site as soon as it has heard of the change. */
+#define CONFIRM_TRIES 100
+#define CONFIRM_PAUSE_US 10000
 
 EMBED(site_gate_find_sql, "engine/site/gate_find.sql");
 EMBED(site_gate_set_sql, "engine/site/gate_set.sql");
+EMBED(site_gate_unconfirmed_sql, "engine/site/gate_unconfirmed.sql");
 
 struct site_gate site_gate_find(struct db *db, struct str workspace)
 {
@@ -226,4 +234,25 @@ bool site_gate_set(struct db *db, const struct site_gate *gate, const struct sit
                "UPDATE workspaces SET is_public = false WHERE id = $1 AND is_public RETURNING id",
                workspace)
         .count;
+}
+
+struct str site_gate_unconfirmed(struct db *db, struct uuid workspace)
+{
+    struct db_rows nodes = db_query(db, site_gate_unconfirmed_sql, db_uuid(workspace));
+    for (int tries = 0; nodes.count && tries < CONFIRM_TRIES; tries++) {
+        usleep(CONFIRM_PAUSE_US);
+        nodes = db_query(db, site_gate_unconfirmed_sql, db_uuid(workspace));
+    }
+    if (!nodes.count) {
+        return STR_NONE;
+    }
+    log_warn("the site %s is private, but the nginx of %.*s has not heard so: stop that nginx, or "
+             "bring its engine back",
+             uuid_to_text(db->arena, workspace).ptr, STR_FMT(db_get_text(nodes, 0, 0)));
+    return arena_printf(db->arena,
+                        "The site is not yet closed everywhere. The change is stored, but a server "
+                        "is out of touch, and if it is running it shows the site to anyone until "
+                        "it is back, or until %s. Ask the operator to stop it; the engine's log "
+                        "names it.",
+                        when_text(db->arena, db_get_int(nodes, 0, 1)).ptr);
 }

@@ -45,3 +45,9 @@ bool site_terms_widen(const struct site_gate *gate, const struct site_terms *ter
  */
 bool site_gate_set(struct db *db, const struct site_gate *gate, const struct site_terms *terms,
                    const struct event *cause);
+
+/*
+ * Absent if no nginx can take a private site for public. Otherwise a warning for its owner, about
+ * the nodes that are out of touch. Call it after revocation_await(), outside a transaction.
+ */
+struct str site_gate_unconfirmed(struct db *db, struct uuid workspace);

@@ -4,11 +4,14 @@
 #include "link/server.h"
 #include "site/site.h"
 
+#include <sys/utsname.h>
+
 /* A change of gate is a revocation, so this bounds only what a dead entry holds of the cache. */
 #define TTL_MS 600000
 #define MAX_OPEN_LOOKUPS 16384
 
 EMBED(site_reader_find_sql, "engine/site/reader_find.sql");
+EMBED(site_reader_note_sql, "engine/site/reader_note.sql");
 
 struct lookup {
     struct db_batch_item item;
@@ -20,6 +23,8 @@ struct lookup {
 };
 
 static struct db_batch *finds;
+static struct db_pipeline *notes;
+static struct str node;
 static size_t open_lookups;
 
 static struct wire_principal answer_of(struct db_rows row)
@@ -53,6 +58,20 @@ static void on_found(struct db_batch_item *item, enum db_failure failure, struct
     arena_free(lookup->arena);
 }
 
+static void find(void *context, enum db_failure failure, struct db_rows rows)
+{
+    struct lookup *lookup = context;
+    if (failure) {
+        on_found(&lookup->item, failure, rows);
+    } else {
+        db_batch_add(finds, &lookup->item);
+    }
+}
+
+/*
+ * nginx remembers the answer to a question with no pass. The node is noted first and the gate read
+ * second, so whoever closes the site either finds the note, or is seen here.
+ */
 void reader_look_up(struct link *link, uint64_t id, const struct wire_reader *reader)
 {
     struct arena *arena = arena_new();
@@ -66,14 +85,22 @@ void reader_look_up(struct link *link, uint64_t id, const struct wire_reader *re
         .id = id,
         .epoch = lease_revocations()->epoch,
     };
-    if (++open_lookups > MAX_OPEN_LOOKUPS) {
-        on_found(&lookup->item, DB_UNAVAILABLE, (struct db_rows){0});
-    } else {
+    struct db_value note[] = {lookup->values[0], db_text(node)};
+    bool has_room = ++open_lookups <= MAX_OPEN_LOOKUPS;
+    if (has_room && reader->pass.len) {
         db_batch_add(finds, &lookup->item);
+    } else if (!has_room ||
+               !db_pipeline_send(notes, site_reader_note_sql, note, COUNT_OF(note), find, lookup)) {
+        on_found(&lookup->item, DB_UNAVAILABLE, (struct db_rows){0});
     }
 }
 
-void readers_start(struct db_pipeline *reads)
+void readers_start(const struct config *config, struct db_pipeline *reads,
+                   struct db_pipeline *writes)
 {
+    struct utsname host;
+    uname(&host);
+    node = arena_printf(db_pipeline_arena(writes), "%s:%s", host.nodename, config->socket);
+    notes = writes;
     finds = db_batch_new(reads, site_reader_find_sql, 1);
 }

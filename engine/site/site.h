@@ -5,7 +5,8 @@
 #include "db/pipeline.h"
 #include "link/request.h"
 
-void readers_start(struct db_pipeline *reads);
+void readers_start(const struct config *config, struct db_pipeline *reads,
+                   struct db_pipeline *writes);
 void reader_look_up(struct link *link, uint64_t id, const struct wire_reader *reader);
 
 void site_pages_start(struct uv_loop_s *loop, const struct config *config);

@@ -1,9 +1,7 @@
 #include "gate/approvals.h"
 #include "site/gate.h"
 
-#define STILL_PUBLIC                                                                               \
-    "Two things can still show its pages: an nginx that is cut off from its engine or from "       \
-    "Postgres, until it is back, and a cache in front, until it is purged. Tell the user."
+#define STILL_PUBLIC "A cache in front of it can show its pages until it is purged. Tell the user."
 
 static void update_access(struct call *call, struct db *db)
 {
@@ -48,4 +46,13 @@ static void update_access(struct call *call, struct db *db)
                 : ""));
 }
 
-TOOL(site, update_access, .run = update_access);
+static void confirm(struct call *call, struct db *db)
+{
+    struct str warning = site_gate_unconfirmed(db, call->workspace.id);
+    if (warning.ptr) {
+        call_refuse(call, "not_yet_in_force",
+                    "%s Tell the user. The console's Site tab shows when it is over.", warning.ptr);
+    }
+}
+
+TOOL(site, update_access, .run = update_access, .confirm = confirm);
