@@ -12,6 +12,16 @@ CREATE TABLE view_counters (
     merged_views bigint NOT NULL DEFAULT 0          -- the blocks after these may still be merged
 );
 
+-- Each engine process's last batch, so that one which is sent again is counted once.
+CREATE TABLE view_receipts (
+    workspace_id uuid NOT NULL REFERENCES view_counters ON DELETE CASCADE,
+    sender       uuid NOT NULL,
+    batch        bigint NOT NULL,
+    bytes        bigint NOT NULL,
+    at           timestamptz NOT NULL,
+    PRIMARY KEY (workspace_id, sender)
+);
+
 -- Number 0 stands for the paths beyond the limit.
 CREATE TABLE site_pages (
     workspace_id uuid NOT NULL REFERENCES view_counters ON DELETE CASCADE,

@@ -16,6 +16,7 @@
 #define MAX_BLOCK_VIEWS 65536
 
 EMBED(views_lock_sql, "engine/analytics/store_lock.sql");
+EMBED(views_receipt_sql, "engine/analytics/store_receipt.sql");
 EMBED(views_visits_sql, "engine/analytics/store_visits.sql");
 
 struct view {
@@ -212,10 +213,8 @@ static struct str salted(struct arena *arena, struct uuid workspace)
                         uuid_to_text(arena, workspace).ptr);
 }
 
-void views_store(struct db *db, const struct wire_views *views)
+void views_store(struct db *db, const struct wire_views *views, struct views_receipt receipt)
 {
-    size_t count;
-    struct view *all = in_order(db->arena, views->packed, &count);
     /* A plan made while a table was empty would scan it whole for each visitor or path. */
     db_script(db, "BEGIN; SET LOCAL enable_seqscan = off; SET LOCAL jit = off");
     struct db_rows counter = db_query(db, views_lock_sql, db_text(views->workspace));
@@ -224,6 +223,12 @@ void views_store(struct db *db, const struct wire_views *views)
                           .next_visit = db_get_int(counter, 0, 1),
                           .day = db_get_int(counter, 0, 2)};
     block.salted = salted(db->arena, block.workspace);
+    struct db_rows stored =
+        db_query(db, views_receipt_sql, db_uuid(block.workspace), db_uuid(receipt.sender),
+                 db_int(receipt.batch), db_int((int64_t)views->packed.len));
+    size_t count;
+    struct view *all =
+        in_order(db->arena, str_skip(views->packed, (size_t)db_get_int(stored, 0, 0)), &count);
     for (size_t done = 0; counter.count && done < count && !db->failure; done += block.count) {
         block.views = all + done;
         int64_t end_ms = (block.views->at_ms / SPAN_MS + 1) * SPAN_MS;

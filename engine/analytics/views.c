@@ -1,5 +1,6 @@
 #include "analytics/views.h"
 
+#include "base/crypto.h"
 #include "base/embed.h"
 #include "base/log.h"
 #include "db/pool.h"
@@ -21,6 +22,7 @@ struct batch {
     struct db_job job;
     struct buf workspace;
     struct buf packed;
+    struct views_receipt receipt;
     enum db_failure failure;
     LIST_ENTRY(batch) siblings;
 };
@@ -31,6 +33,7 @@ static struct {
     struct db_pool *pool;
     uv_timer_t timer;
     LIST_HEAD(, batch) waiting;
+    struct views_receipt last_receipt;
     size_t under_way;
     size_t held_bytes;
     bool is_dropping;
@@ -47,16 +50,24 @@ static void submit_soon(uint64_t delay_ms)
     }
 }
 
-static void hold(const struct wire_views *views)
+static struct batch *waiting_for(struct str workspace)
 {
     struct batch *batch;
     LIST_FOREACH (batch, &intake.waiting, siblings) {
-        if (str_eq(buf_str(&batch->workspace), views->workspace)) {
+        if (str_eq(buf_str(&batch->workspace), workspace)) {
             break;
         }
     }
+    return batch;
+}
+
+static void hold(const struct wire_views *views)
+{
+    struct batch *batch = waiting_for(views->workspace);
     if (!batch) {
         batch = must_calloc(sizeof *batch);
+        intake.last_receipt.batch++;
+        batch->receipt = intake.last_receipt;
         buf_add(&batch->workspace, views->workspace);
         LIST_INSERT_HEAD(&intake.waiting, batch, siblings);
     }
@@ -64,17 +75,31 @@ static void hold(const struct wire_views *views)
     intake.held_bytes += views->packed.len;
 }
 
-static struct wire_views views_of(const struct batch *batch)
+static void batch_free(struct batch *batch)
 {
-    return (struct wire_views){buf_str(&batch->workspace), buf_str(&batch->packed)};
+    buf_free(&batch->workspace);
+    buf_free(&batch->packed);
+    free(batch);
+}
+
+/* It may have committed unheard, so it keeps its receipt, and later views go behind its own. */
+static void hold_again(struct batch *batch)
+{
+    struct batch *later = waiting_for(buf_str(&batch->workspace));
+    if (later) {
+        buf_add(&batch->packed, buf_str(&later->packed));
+        LIST_REMOVE(later, siblings);
+        batch_free(later);
+    }
+    LIST_INSERT_HEAD(&intake.waiting, batch, siblings);
 }
 
 static void store(struct db_job *job, struct db *db)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
-    struct wire_views views = views_of(batch);
+    struct wire_views views = {buf_str(&batch->workspace), buf_str(&batch->packed)};
     if (!db->failure) {
-        views_store(db, &views);
+        views_store(db, &views, batch->receipt);
     }
     batch->failure = db->failure;
     if (db->failure && db->failure != DB_UNAVAILABLE) {
@@ -85,18 +110,16 @@ static void store(struct db_job *job, struct db *db)
 static void after_store(struct db_job *job)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
-    struct wire_views views = views_of(batch);
     bool goes_again = batch->failure == DB_UNAVAILABLE && !intake.is_stopping;
     intake.under_way--;
-    intake.held_bytes -= views.packed.len;
+    arena_free(job->arena);
     if (goes_again) {
-        hold(&views);
+        hold_again(batch);
+    } else {
+        intake.held_bytes -= batch->packed.len;
+        batch_free(batch);
     }
     submit_soon(goes_again ? RETRY_MS : GATHER_MS);
-    arena_free(job->arena);
-    buf_free(&batch->workspace);
-    buf_free(&batch->packed);
-    free(batch);
 }
 
 static void submit_all(uv_timer_t *timer)
@@ -141,6 +164,7 @@ void views_start(struct uv_loop_s *loop, const char *database_url)
 {
     intake.loop = loop;
     intake.url = database_url;
+    crypto_random(&intake.last_receipt.sender, sizeof intake.last_receipt.sender);
 }
 
 void views_stop(void)

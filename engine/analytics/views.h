@@ -14,8 +14,17 @@ void views_take(const struct wire_views *views);
 /* What has been taken is still stored. */
 void views_stop(void);
 
-/* In one transaction. Views of a workspace that does not exist are dropped. */
-void views_store(struct db *db, const struct wire_views *views);
+/* Names a batch. A sender begins a workspace's next batch only when it is done with the last. */
+struct views_receipt {
+    struct uuid sender;
+    int64_t batch;
+};
+
+/*
+ * In one transaction. A batch may come again, and longer: what was stored of it is skipped. Views
+ * of a workspace that does not exist are dropped.
+ */
+void views_store(struct db *db, const struct wire_views *views, struct views_receipt receipt);
 /* One spelling for a page: without "index.html", ".html" or a closing slash. */
 struct str views_page_path(struct str path);
 

@@ -15,6 +15,9 @@ blocks AS (
     RETURNING p.workspace_id, number
 ), freed AS (
     INSERT INTO free_page_numbers TABLE pages
+), receipts AS (
+    DELETE FROM view_receipts r USING held
+    WHERE r.workspace_id = held.workspace_id AND at < now() - interval '30 days'
 ), visits AS (
     -- Late views may still join a visit, so it is kept a while after its end.
     DELETE FROM open_visits WHERE last_second < extract(epoch FROM now()) - 4 * $1
