@@ -211,6 +211,17 @@ describe('analytics', () => {
             ],
         );
         assert.deepEqual((await call('get_failed_searches', {}, other)).searches, []);
+
+        const member = await stack.addUser();
+        await stack.addMember(handbook, member, 'editor');
+        const { token: theirs } = await stack.addToken(member);
+        const args = { workspace_id: 'handbook' };
+        await stack.call(theirs, 'search', { ...args, query: 'quokka' });
+        const { json } = await stack.call(theirs, 'get_failed_searches', args);
+        assert.deepEqual(
+            [json.made_by, json.searches.map(({ query }) => query)],
+            ['this user', ['quokka']],
+        );
     });
 
     test('reports agree with a plain count, through an outage and merged blocks', async () => {
@@ -254,6 +265,37 @@ describe('analytics', () => {
             (await call('get_goal_report', {}, many)).funnels[0].steps.map(({ visits }) => visits),
             steps.map((_, step) => depths.filter((depth) => depth > step).length),
         );
+    });
+
+    test('views whose commit was never acknowledged are counted once', async () => {
+        const before = await storedViews(stack, other);
+        const awaitStandby = async (name) => {
+            await stack.sql(`ALTER SYSTEM SET synchronous_standby_names = '${name}'`);
+            await stack.sql('SELECT pg_reload_conf()');
+        };
+        // A commit that waits for a standby has happened, whatever becomes of its connection.
+        const waiting = `FROM pg_stat_activity WHERE wait_event = 'SyncRep'
+            AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'view_blocks'::regclass)`;
+        await awaitStandby('absent');
+        try {
+            await until(
+                async () =>
+                    (await stack.sql(`SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'`))
+                        .length,
+                'commits to wait',
+            );
+            await visit('192.0.2.9', ['/app/once']);
+            await until(async () => (await stack.sql(`SELECT ${waiting}`)).length, 'the batch');
+            await visit('192.0.2.9', ['/app/later']);
+            await stack.sql(`SELECT pg_terminate_backend(pid) ${waiting}`);
+        } finally {
+            await awaitStandby('');
+        }
+        await until(async () => (await storedViews(stack, other)) >= before + 2, 'both views');
+        await stack.ready();
+        const { pages } = await call('get_top_pages', {}, other);
+        const viewsOf = (name) => pages.find(({ path }) => path === `/app/${name}`)?.views;
+        assert.deepEqual(['once', 'later'].map(viewsOf), [1, 1]);
     });
 
     test('a period has its own days, and old views are deleted', async () => {

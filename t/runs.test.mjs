@@ -92,8 +92,9 @@ describe('runs', () => {
             `UPDATE pages SET updated_at = now() - interval '200 days' WHERE path = 'copy'`,
         );
         for (const query of ['Zebra xylophone', 'zebra xylophone', 'install', 'quokka \\u0000']) {
-            await call('search', { query });
+            await call('search', { query }, reader);
         }
+        await call('search', { query: 'severance' });
         const run = await finish('analyze', {}, reader);
         assert.deepEqual([run.status, run.pages_read, run.pages_total], ['completed', 5, 5]);
         const { percent } = run.findings.find(({ kind }) => kind === 'near_duplicate');
@@ -124,6 +125,20 @@ describe('runs', () => {
             (await asOwner.open('run', { workspace: 'docs', id: run.run_id })).text,
             new RegExp(`Acts for</dt><dd>${editor.email}.*guides/install#gone`, 's'),
         );
+    });
+
+    test("a member sees nobody else's failed searches, even in an owner's analysis", async () => {
+        const { run_id, findings } = await finish('analyze');
+        await stack.sql(`UPDATE runs SET summary = 'About severance' WHERE id = $1`, [run_id]);
+        assert.match(JSON.stringify(findings), /zebra.*severance/);
+        assert.equal((await get(run_id)).summary, 'About severance');
+        const seen = await get(run_id, {}, reader);
+        assert.deepEqual(
+            seen.findings,
+            findings.filter(({ kind }) => kind !== 'failed_search'),
+        );
+        assert.doesNotMatch(JSON.stringify(seen), /severance/);
+        await stack.sql('DELETE FROM runs WHERE id = $1', [run_id]);
     });
 
     test("only a person's last ten analyses keep their findings", async () => {

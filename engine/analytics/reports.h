@@ -14,8 +14,9 @@ struct json *report_journeys(const struct period *period, struct str path, size_
 struct json *report_visitors(const struct period *period, size_t wanted);
 /* {total_visits, visits: [{started_at, ended_at, views, pages: [{path, at}]}]}, newest first. */
 struct json *report_activity(const struct period *period, uint64_t visitor, size_t wanted);
-/* {searches: [{query, times, last_at}]} */
-struct json *report_failed_searches(const struct period *period, size_t wanted);
+/* {made_by, searches: [{query, times, last_at}]}: one person's, or with nil everyone's. */
+struct json *report_failed_searches(const struct period *period, size_t wanted,
+                                    struct uuid only_of);
 /* {visits, goals: [...], funnels: [...]}; with a name, that one alone. */
 struct json *report_goals(const struct period *period, struct str name);
 

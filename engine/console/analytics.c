@@ -77,7 +77,7 @@ static struct json *activity(struct web_call *call, const struct period *period)
 
 static struct json *searches(struct web_call *call, const struct period *period)
 {
-    struct json *report = report_failed_searches(period, ROWS);
+    struct json *report = report_failed_searches(period, ROWS, UUID_NIL);
     add_lengths(call->arena, json_get(report, "searches"), "times");
     return report;
 }

@@ -28,7 +28,8 @@ void runs_show(struct web_call *call)
 static void put_findings(struct web_call *call, struct json *data, struct uuid id)
 {
     struct json *findings = json_new(call->arena, JSON_ARRAY);
-    struct db_rows rows = run_findings(call->db, id, STR_NONE, page_offset(call), PAGE_ROWS + 1);
+    struct db_rows rows = run_findings(call->db, id, call->session.user, true, STR_NONE,
+                                       page_offset(call), PAGE_ROWS + 1);
     for (int row = 0; row < rows.count; row++) {
         json_push(findings, json_parse_stored(call->arena, db_get_text(rows, row, 1)));
     }

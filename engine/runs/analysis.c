@@ -20,6 +20,7 @@ static void run_stage(struct call *call, struct db *db)
 {
     struct survey *survey = call->context;
     struct str stage = call_text(call, "stage");
+    survey->searcher = call->workspace.role == ROLE_OWNER ? UUID_NIL : call->authority->user;
     (str_is(stage, "list")   ? survey_list
      : str_is(stage, "read") ? survey_read
                              : survey_searches)(survey, db);

@@ -136,8 +136,9 @@ struct json *run_report(struct db *db, struct uuid id, struct uuid reader, bool 
         db->arena,
         db_query(db,
                  "SELECT CASE WHEN user_id = $2 OR $3 THEN orders::json ->> 'instructions' END,"
-                 " CASE WHEN user_id = $2 OR $3 OR events IS NULL THEN summary END, "
-                 "coalesce(counts, 'null') FROM runs WHERE id = $1",
+                 " CASE WHEN user_id = $2 OR $3 OR (events IS NULL"
+                 " AND coalesce(counts::json ->> 'failed_search', '0') = '0') THEN summary END,"
+                 " coalesce(counts, 'null') FROM runs WHERE id = $1",
                  db_uuid(id), db_uuid(reader), db_bool(is_owner)),
         fields));
 }
@@ -149,11 +150,13 @@ struct json *run_changes(struct db *db, struct uuid id, int64_t limit)
                         fields);
 }
 
-struct db_rows run_findings(struct db *db, struct uuid id, struct str kind, int64_t after,
-                            int64_t limit)
+struct db_rows run_findings(struct db *db, struct uuid id, struct uuid reader, bool is_owner,
+                            struct str kind, int64_t after, int64_t limit)
 {
     return db_query(db,
                     "SELECT n, finding FROM run_findings WHERE run_id = $1 AND n > $3"
-                    " AND ($2 IS NULL OR kind = $2) ORDER BY n LIMIT $4",
-                    db_uuid(id), db_text(kind), db_int(after), db_int(limit));
+                    " AND ($2 IS NULL OR kind = $2) AND (kind <> 'failed_search' OR $6"
+                    " OR (SELECT user_id FROM runs WHERE id = $1) = $5) ORDER BY n LIMIT $4",
+                    db_uuid(id), db_text(kind), db_int(after), db_int(limit), db_uuid(reader),
+                    db_bool(is_owner));
 }

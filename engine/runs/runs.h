@@ -46,11 +46,12 @@ struct json *run_list(struct db *db, const struct run_filter *filter);
 struct str run_take_position(struct json *record);
 /*
  * {instructions, summary, counts}. Only its own person or an owner gets the first, or the summary
- * of a run that was told of events, which come from the ledger.
+ * of a run that was told of events or failed searches, which come from the ledger.
  */
 struct json *run_report(struct db *db, struct uuid id, struct uuid reader, bool is_owner);
 /* {path, change} of each page that it changed. */
 struct json *run_changes(struct db *db, struct uuid id, int64_t limit);
-/* Rows of a number and the finding as JSON. `kind` may be absent. */
-struct db_rows run_findings(struct db *db, struct uuid id, struct str kind, int64_t after,
-                            int64_t limit);
+/* Rows of a number and the finding as JSON. `kind` may be absent. Failed searches are for the same
+ * readers. */
+struct db_rows run_findings(struct db *db, struct uuid id, struct uuid reader, bool is_owner,
+                            struct str kind, int64_t after, int64_t limit);

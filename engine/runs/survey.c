@@ -242,8 +242,9 @@ void survey_read(struct survey *survey, struct db *db)
 void survey_searches(struct survey *survey, struct db *db)
 {
     struct arena *arena = db->arena;
-    struct db_rows rows = db_query(db, survey_searches_sql, db_uuid(survey->workspace),
-                                   db_int(SEARCH_DAYS), db_int(MAX_KEPT_OF_A_KIND));
+    struct db_rows rows =
+        db_query(db, survey_searches_sql, db_uuid(survey->workspace), db_int(SEARCH_DAYS),
+                 db_int(MAX_KEPT_OF_A_KIND), db_uuid(survey->searcher));
     survey->counts[FAILED_SEARCH] = db_get_int(rows, 0, 2);
     for (int row = 0; row < rows.count; row++) {
         struct json *finding = finding_new(arena, FAILED_SEARCH, NULL);

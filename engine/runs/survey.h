@@ -25,6 +25,7 @@ struct survey {
     struct uuid workspace;
     struct subtree under; /* findings are of these pages alone */
     int64_t stale_days;
+    struct uuid searcher; /* whose failed searches count; nil for everyone's */
 
     struct surveyed_page *pages;
     struct sketch *sketches;

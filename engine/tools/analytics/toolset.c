@@ -84,11 +84,13 @@ static void visitor_activity(struct call *call, struct db *db)
     }
 }
 
+/* Queries come from the ledger, which is for owners. */
 static void failed_searches(struct call *call, struct db *db)
 {
+    struct uuid only_of = call->workspace.role == ROLE_OWNER ? UUID_NIL : call->authority->user;
     struct asking asking;
     if (read_asking(call, db, &asking)) {
-        return_list(call, &asking, report_failed_searches(&asking.period, asking.wanted),
+        return_list(call, &asking, report_failed_searches(&asking.period, asking.wanted, only_of),
                     "searches");
     }
 }

@@ -58,7 +58,8 @@ static void get(struct call *call, struct db *db)
         put_report(&listing, db, id);
     }
     struct db_rows rows =
-        run_findings(db, id, call_text(call, "finding"), after, listing_rows_wanted(call));
+        run_findings(db, id, call->authority->user, call->workspace.role == ROLE_OWNER,
+                     call_text(call, "finding"), after, listing_rows_wanted(call));
     for (int row = 0; row < rows.count; row++) {
         if (!listing_add(&listing, json_parse_stored(call->arena, db_get_text(rows, row, 1)),
                          arena_printf(call->arena, "%lld", (long long)db_get_int(rows, row, 0)))) {
