@@ -169,7 +169,7 @@ describe('fetch_url', () => {
         const args = { workspace_id: tenant.workspace.slug, url: `${site.url}/docs/` };
         await stack.call(tenant.token, 'connect_source', args);
         assert.equal(await audited(`${site.url}/docs/`), undefined);
-        const climbs = ['../', '%2E./', '..%2f', '%2f%2e%2e/', '..%5c', '..;/'].map(
+        const climbs = ['../', '%2E./', '..%2f', '%2f%2e%2e/', '..%5c', '..;/', '%252e%252e/'].map(
             (up) => `/docs/${up}blog`,
         );
         for (const path of ['/blog', '/docs/out', '/docs2', ...climbs]) {

@@ -330,6 +330,7 @@ describe('a remote catalogue', () => {
             '%2e%2e/e.md',
             '..%2fx/f.md',
             '..;/g.md',
+            '%252e%252e/h.md',
         ];
         routes = {
             '/kit/index.json': `\ufeff${index(

@@ -11,6 +11,7 @@
 #include "db/pipeline.h"
 #include "db/table.h"
 #include "html/address.h"
+#include "net/climb.h"
 #include "net/fetch.h"
 #include "pages/path.h"
 #include "skills/catalogue.h"
@@ -34,18 +35,6 @@ struct skills_section {
 
 static struct db_pipeline *writing;
 
-/* Servers differ in which of these they take for a dot, a slash or the end of a segment. */
-static bool may_climb(const char *path)
-{
-    static const char *const tricks[] = {"/..", "/./", "%2e", "%2f", "%5c", "%25", "%00", ";"};
-    for (size_t i = 0; i < COUNT_OF(tricks); i++) {
-        if (strcasestr(path, tricks[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Whether the URL lies below the folder however a server reads its path. */
 static bool remote_holds(struct arena *arena, struct str folder, struct str url)
 {
@@ -56,8 +45,7 @@ static bool remote_holds(struct arena *arena, struct str folder, struct str url)
     }
     struct str path = str_cut(&inner.after_port, '?');
     return str_eq(outer.origin, inner.origin) &&
-           str_eq(str_head(path, outer.after_port.len), outer.after_port) &&
-           !may_climb(arena_copy(arena, path).ptr);
+           str_eq(str_head(path, outer.after_port.len), outer.after_port) && !path_may_climb(path);
 }
 
 static const char *check(struct arena *arena, struct section *section)

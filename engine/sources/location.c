@@ -3,6 +3,7 @@
 #include "base/percent.h"
 #include "base/text.h"
 #include "html/address.h"
+#include "net/climb.h"
 #include "net/query.h"
 
 #include <uriparser/Uri.h>
@@ -36,25 +37,11 @@ bool location_read(struct arena *arena, struct str base, struct str given,
     return true;
 }
 
-/* Many servers undo an escaped slash, or drop what follows a semicolon, before they resolve dots.
- */
-static bool may_climb(struct str target)
-{
-    static const char *const ways[] = {"..%2F", "%2F..", "..%5C", "%5C..", "..;", "..%3B"};
-    struct str path = str_cut(&target, '?');
-    for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        if (str_find(path, str_from(ways[i]))) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool location_is_within(struct str url, struct str scope)
 {
     struct str rest = str_skip(url, scope.len);
     return str_eq(str_head(url, scope.len), scope) &&
-           (!rest.len || str_starts(rest, "/") || str_starts(rest, "?")) && !may_climb(rest);
+           (!rest.len || str_starts(rest, "/") || str_starts(rest, "?")) && !path_may_climb(rest);
 }
 
 struct str location_unescape(struct arena *arena, struct str text)

@@ -1,5 +1,6 @@
 #include "check.h"
 #include "cli/sections.h"
+#include "net/climb.h"
 #include "net/freshness.h"
 #include "net/guard.h"
 
@@ -190,6 +191,29 @@ TEST(a_request_has_its_method_headers_and_body)
     fclose(bundle);
 }
 
-RUN(CASE(special_addresses_are_refused_in_every_form), CASE(their_neighbours_are_public),
-    CASE(an_operator_allows_names_and_ranges), CASE(outbound_settings_are_checked),
-    CASE(freshness_follows_the_headers), CASE(a_request_has_its_method_headers_and_body))
+TEST(no_reading_of_a_path_climbs)
+{
+    struct str climbing =
+        STR("/a/../b /a/.. /a/./b /a/%2e%2E/b /a/..%2fb /a/x%2F..%2F..%2Fb "
+            "/a/..%5cb /a\\..\\b /a/..;x/b /a/..%3B/b /a/%252e%252e%252fb "
+            "/a/%%32%65%25252e/b /a/..%20/b /a/.%09./b /a/.../b /a/..%3F /a/b%00.md");
+    while (climbing.len) {
+        struct str path = str_cut(&climbing, ' ');
+        if (!path_may_climb(path)) {
+            fail_msg("%.*s passed", STR_FMT(path));
+        }
+    }
+    struct str staying = STR("/ /a//b /a/.well-known /a/v1..v2 /a/%5B...slug%5D /a/100%25 /a/% "
+                             "/a/@scope%2Fname /a/b;v=1 /a/b?up=/../");
+    while (staying.len) {
+        struct str path = str_cut(&staying, ' ');
+        if (path_may_climb(path)) {
+            fail_msg("%.*s was refused", STR_FMT(path));
+        }
+    }
+}
+
+RUN(CASE(no_reading_of_a_path_climbs), CASE(special_addresses_are_refused_in_every_form),
+    CASE(their_neighbours_are_public), CASE(an_operator_allows_names_and_ranges),
+    CASE(outbound_settings_are_checked), CASE(freshness_follows_the_headers),
+    CASE(a_request_has_its_method_headers_and_body))
