@@ -3,6 +3,7 @@
 #include "gate/listing.h"
 #include "mcp/relay.h"
 #include "mcp/resources.h"
+#include "mcp/tour.h"
 #include "mcp/uri.h"
 #include "pages/path.h"
 

@@ -2,6 +2,7 @@
 #include "mcp/changes.h"
 #include "mcp/feeds.h"
 #include "mcp/relay.h"
+#include "mcp/roster.h"
 #include "mcp/subscription.h"
 
 #define MAX_ID_BYTES 256
@@ -95,7 +96,7 @@ static void acknowledge(struct opening *opening)
 static void on_outlook(struct outlook *outlook)
 {
     struct opening *opening = CONTAINER_OF(outlook, struct opening, outlook);
-    const char *limit = subscription_limit(outlook);
+    const char *limit = roster_limit(outlook);
     if (outlook->verdict != WIRE_TOKEN_GOOD) {
         /* If the token has just been revoked, nginx will say so when the client tries again. */
         method_fail(opening->exchange, 503, RPC_INTERNAL_ERROR, "Try again.");

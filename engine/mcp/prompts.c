@@ -4,6 +4,7 @@
  */
 #include "mcp/relay.h"
 #include "mcp/resources.h"
+#include "mcp/tour.h"
 #include "mcp/uri.h"
 
 #define FIND_TOOL STR("find_skill")
@@ -14,11 +15,9 @@
 
 /* A cursor of ours is that of list_workspaces. */
 struct walk {
+    struct tour tour;
     struct json *prompts;
     struct str workspace; /* empty for the skills that all have, and on a pinned endpoint */
-    bool knows_workspaces;
-    const struct json *next_workspace;
-    struct str cursor;
 };
 
 bool skills_are_offered(const struct caller *caller)
@@ -71,8 +70,8 @@ static void add_prompt(struct exchange *exchange, const struct json *skill)
 static void respond(struct exchange *exchange)
 {
     struct walk *walk = exchange->state;
-    if (walk->cursor.len) {
-        gather_later(exchange, GATHER_PROMPTS, walk->prompts, walk->cursor);
+    if (walk->tour.cursor.len) {
+        gather_later(exchange, GATHER_PROMPTS, walk->prompts, walk->tour.cursor);
     } else {
         gather(exchange, GATHER_PROMPTS, walk->prompts);
     }
@@ -113,30 +112,14 @@ static void find_skills(struct exchange *exchange, struct str cursor)
     invoke(exchange_prepare(exchange, FIND_TOOL, arguments, on_skills));
 }
 
-static void on_workspaces(struct invocation *invocation)
-{
-    struct exchange *exchange = exchange_of(invocation);
-    struct walk *walk = exchange->state;
-    if (!method_failed(exchange)) {
-        walk->knows_workspaces = true;
-        walk->next_workspace = json_first(json_get(invocation->call.json, "workspaces"));
-        walk->cursor = json_text(json_get(invocation->call.json, "cursor"));
-        leave_workspace(exchange);
-    }
-}
-
 static void leave_workspace(struct exchange *exchange)
 {
-    struct arena *arena = exchange->request->arena;
     struct walk *walk = exchange->state;
-    if (!walk->knows_workspaces) {
-        struct json *arguments = json_new(arena, JSON_OBJECT);
-        json_put_int(arena, arguments, "limit", WORKSPACES_AT_ONCE);
-        json_put_text(arena, arguments, "cursor", walk->cursor.len ? walk->cursor : STR(""));
-        invoke(exchange_prepare(exchange, WORKSPACES_TOOL, arguments, on_workspaces));
-    } else if (walk->next_workspace) {
-        walk->workspace = json_text(json_get(walk->next_workspace, "slug"));
-        walk->next_workspace = walk->next_workspace->next;
+    if (!walk->tour.is_known) {
+        struct str cursor = walk->tour.cursor;
+        tour_ask(exchange, WORKSPACES_AT_ONCE, cursor.len ? cursor : STR(""), leave_workspace);
+    } else if (walk->tour.next) {
+        walk->workspace = tour_take(&walk->tour);
         find_skills(exchange, STR(""));
     } else {
         respond(exchange);
@@ -155,9 +138,9 @@ void prompts_list(struct exchange *exchange)
     }
     struct walk *walk = exchange->state = ARENA_NEW(arena, struct walk);
     *walk = (struct walk){.prompts = json_new(arena, JSON_ARRAY),
-                          .knows_workspaces = !walks,
-                          .cursor = json_text(json_get(exchange->message.params, "cursor"))};
-    if (lists_skills && !walk->cursor.len) {
+                          .tour.is_known = !walks,
+                          .tour.cursor = json_text(json_get(exchange->message.params, "cursor"))};
+    if (lists_skills && !walk->tour.cursor.len) {
         find_skills(exchange, STR(""));
     } else {
         leave_workspace(exchange);

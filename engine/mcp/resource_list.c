@@ -5,6 +5,7 @@
 #include "gate/listing.h"
 #include "mcp/relay.h"
 #include "mcp/resources.h"
+#include "mcp/tour.h"
 #include "mcp/uri.h"
 
 #define ENOUGH_RESOURCES 200
@@ -12,11 +13,9 @@
 #define WORKSPACES_AT_ONCE 20
 
 struct walk {
+    struct tour tour;
     struct json *resources;
     struct str workspace;
-    bool knows_workspaces;
-    const struct json *next_workspace;
-    bool has_more_workspaces;
 };
 
 static void respond(struct exchange *exchange, struct str page_cursor)
@@ -77,33 +76,17 @@ static void list_pages(struct exchange *exchange, struct str cursor)
     invoke(exchange_prepare(exchange, LIST_TOOL, arguments, on_pages));
 }
 
-static void on_workspaces(struct invocation *invocation)
-{
-    struct exchange *exchange = exchange_of(invocation);
-    struct walk *walk = exchange->state;
-    if (!method_failed(exchange)) {
-        walk->knows_workspaces = true;
-        walk->next_workspace = json_first(json_get(invocation->call.json, "workspaces"));
-        walk->has_more_workspaces = json_get(invocation->call.json, "cursor") != NULL;
-        leave_workspace(exchange);
-    }
-}
-
 static void leave_workspace(struct exchange *exchange)
 {
-    struct arena *arena = exchange->request->arena;
     struct walk *walk = exchange->state;
-    if (!walk->knows_workspaces) {
-        struct json *arguments = json_new(arena, JSON_OBJECT);
-        json_put_int(arena, arguments, "limit", WORKSPACES_AT_ONCE);
-        json_put_text(arena, arguments, "cursor", listing_cursor(arena, walk->workspace));
-        invoke(exchange_prepare(exchange, WORKSPACES_TOOL, arguments, on_workspaces));
-    } else if (walk->next_workspace && walk->resources->count < ENOUGH_RESOURCES) {
-        walk->workspace = json_text(json_get(walk->next_workspace, "slug"));
-        walk->next_workspace = walk->next_workspace->next;
+    if (!walk->tour.is_known) {
+        tour_ask(exchange, WORKSPACES_AT_ONCE,
+                 listing_cursor(exchange->request->arena, walk->workspace), leave_workspace);
+    } else if (walk->tour.next && walk->resources->count < ENOUGH_RESOURCES) {
+        walk->workspace = tour_take(&walk->tour);
         list_pages(exchange, STR_NONE);
     } else {
-        respond(exchange, walk->next_workspace || walk->has_more_workspaces ? STR("") : STR_NONE);
+        respond(exchange, walk->tour.next || walk->tour.cursor.ptr ? STR("") : STR_NONE);
     }
 }
 
@@ -122,11 +105,11 @@ void resources_list(struct exchange *exchange)
     struct walk *walk = exchange->state = ARENA_NEW(arena, struct walk);
     walk->resources = json_new(arena, JSON_ARRAY);
     walk->workspace = cursor.len ? str_cut(&cursor, '/') : STR("");
-    walk->knows_workspaces = !gate_lists(caller, registry_find(WORKSPACES_TOOL));
+    walk->tour.is_known = !gate_lists(caller, registry_find(WORKSPACES_TOOL));
     if (!resources_are_offered(caller) || !gate_lists(caller, registry_find(LIST_TOOL))) {
         respond(exchange, STR_NONE);
     } else if (caller->endpoint->is_pinned) {
-        walk->knows_workspaces = true;
+        walk->tour.is_known = true;
         list_pages(exchange, cursor);
     } else if (cursor.len) {
         list_pages(exchange, cursor);

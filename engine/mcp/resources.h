@@ -5,7 +5,6 @@
 
 #define READ_TOOL STR("get_page")
 #define LIST_TOOL STR("list_pages")
-#define WORKSPACES_TOOL STR("list_workspaces")
 #define PAGE_TYPE "text/markdown"
 
 bool resources_are_offered(const struct caller *caller);

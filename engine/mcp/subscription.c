@@ -9,28 +9,17 @@
 #include "link/held.h"
 #include "mcp/changes.h"
 #include "mcp/feeds.h"
+#include "mcp/roster.h"
 #include "mcp/route.h"
+#include "mcp/watches.h"
 #include "upstream/mail.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <uv.h>
 
 #define TICK_MS 100
 #define KEEP_ALIVE_MS 15000
-#define MAX_STREAMS 100000
-#define MAX_STREAMS_PER_GRANT 1000
-#define MAX_FED_STREAMS_PER_GRANT 100 /* each may hold a connection to an upstream */
-#define MAX_WATCHES_PER_GRANT 10000
 #define MAX_OPEN_RENEWALS 256
-#define GRANT_BUCKETS 1024
-#define CROWD 1000
-
-struct watch {
-    struct watcher watcher;
-    struct uuid workspace;
-    struct str uri;
-};
 
 /* Only an older client's stream has this. */
 struct session {
@@ -42,7 +31,7 @@ struct session {
 
 struct subscription {
     struct link_held held;
-    LIST_ENTRY(subscription) siblings;
+    struct roster_entry entry;
     struct wire_endpoint endpoint;
     struct wire_authority authority;
     struct wire_lookup token;
@@ -53,8 +42,7 @@ struct subscription {
     int64_t written_ms;
     uint64_t tools;
     uint64_t registry_version;
-    struct watch *watches; /* their URIs follow them, in one allocation */
-    size_t watch_count;
+    struct watches watches;
     struct feeds *feeds;
     struct session *session;
     struct str acknowledgement; /* until it is sent */
@@ -77,29 +65,22 @@ struct renewal {
     struct subscription *subscription;
 };
 
-LIST_HEAD(subscriptions, subscription);
+struct tick {
+    int64_t now_ms;
+    bool has_lease;
+};
 
-static struct subscriptions by_grant[GRANT_BUCKETS];
-static size_t stream_count;
 static size_t open_renewals;
 static uv_timer_t timer;
-
-static struct subscriptions *bucket_of(struct uuid grant)
-{
-    return &by_grant[(grant.bytes[0] << 8 | grant.bytes[1]) % GRANT_BUCKETS];
-}
 
 static bool is_current(const struct subscription *sub, int64_t now_ms)
 {
     const struct revoked *revoked = lease_revocations();
-    bool stands = now_ms < sub->valid_until_ms && !(sub->session && sub->session->has_changed) &&
-                  feeds_stand(sub->feeds, revoked, sub->epoch, sub->counter) &&
-                  (!sub->endpoint.toolsets.len || sub->registry_version == registry_version()) &&
-                  revoked_spares_authority(revoked, sub->epoch, sub->counter, &sub->authority);
-    for (size_t i = 0; stands && i < sub->watch_count; i++) {
-        stands = revoked_spares(revoked, sub->epoch, sub->counter, sub->watches[i].workspace);
-    }
-    return stands;
+    return now_ms < sub->valid_until_ms && !(sub->session && sub->session->has_changed) &&
+           feeds_stand(sub->feeds, revoked, sub->epoch, sub->counter) &&
+           (!sub->endpoint.toolsets.len || sub->registry_version == registry_version()) &&
+           revoked_spares_authority(revoked, sub->epoch, sub->counter, &sub->authority) &&
+           watches_stand(&sub->watches, revoked, sub->epoch, sub->counter);
 }
 
 static void write_fed_news(void *context, const char *method, struct str members)
@@ -120,35 +101,12 @@ static void write_acknowledgement(struct subscription *sub, struct buf *out)
 
 static void write_news(struct subscription *sub, struct buf *out)
 {
-    bool list_has_changed = false;
-    for (size_t i = 0; i < sub->watch_count; i++) {
-        struct watch *watch = &sub->watches[i];
-        if (watch->watcher.has_changed && watch->uri.ptr) {
-            struct buf members = {0};
-            buf_puts(&members, "\"uri\":");
-            json_write_string(&members, watch->uri);
-            subscription_write_notice(out, sub->id, "resources/updated", buf_str(&members));
-            buf_free(&members);
-        }
-        list_has_changed |= watch->watcher.has_changed && !watch->uri.ptr;
-        watch->watcher.has_changed = false;
-    }
-    if (list_has_changed) {
-        subscription_write_notice(out, sub->id, "resources/list_changed", STR_NONE);
-    }
+    watches_write_news(&sub->watches, sub->id, out);
     if (sub->tools_have_changed && sub->wishes.tools) {
         subscription_write_notice(out, sub->id, "tools/list_changed", STR_NONE);
     }
     sub->tools_have_changed = false;
     feeds_take_news(sub->feeds, write_fed_news, &(struct news){sub, out});
-}
-
-static void drop_watches(struct subscription *sub)
-{
-    for (size_t i = 0; i < sub->watch_count; i++) {
-        changes_unwatch(&sub->watches[i].watcher);
-    }
-    free(sub->watches);
 }
 
 static void release(struct subscription *sub)
@@ -170,13 +128,12 @@ static void end(struct subscription *sub, bool with_news)
     subscription_write_end(&out, sub->id);
     link_held_send(&sub->held, buf_str(&out), false);
     buf_free(&out);
-    drop_watches(sub);
+    watches_drop(&sub->watches);
     feeds_close(sub->feeds);
     if (sub->session) {
         mail_close(&sub->session->box);
     }
-    LIST_REMOVE(sub, siblings);
-    stream_count--;
+    roster_remove(&sub->entry);
     sub->has_ended = true;
     release(sub);
 }
@@ -189,53 +146,19 @@ static void must_end(struct link_held *held)
     end(sub, lease_is_held() && is_current(sub, clock_monotonic_ms()));
 }
 
-static bool is_watch_of(const struct watch *watch, const struct sight *sight)
-{
-    return str_eq(digest_str(&watch->watcher.topic), digest_str(&sight->topic));
-}
-
 static bool has_lost_sight(const struct subscription *sub, const struct outlook *outlook)
 {
     if (sub->session) {
         return !route_from(outlook->caller.reach);
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < outlook->sight_count && kept < sub->watch_count; i++) {
-        kept += is_watch_of(&sub->watches[kept], &outlook->sights[i]);
-    }
-    return kept < sub->watch_count || feeds_have_lost(sub->feeds, outlook) ||
+    return watches_have_lost(&sub->watches, outlook) || feeds_have_lost(sub->feeds, outlook) ||
            (sub->authority.best_role != ROLE_NONE && outlook->authority.best_role == ROLE_NONE);
-}
-
-/* The sights include all that is watched now, in the same order, unless a session has changed. */
-static void replace_watches(struct subscription *sub, const struct outlook *outlook,
-                            bool new_is_news)
-{
-    size_t count = outlook->sight_count;
-    size_t size = count * sizeof(struct watch);
-    for (size_t i = 0; i < count; i++) {
-        size += outlook->sights[i].uri.len;
-    }
-    struct watch *watches = must_realloc(NULL, size);
-    char *room = (char *)(watches + count);
-    for (size_t i = 0, kept = 0; i < count; i++) {
-        const struct sight *sight = &outlook->sights[i];
-        bool is_kept = kept < sub->watch_count && is_watch_of(&sub->watches[kept], sight);
-        bool has_changed = is_kept ? sub->watches[kept++].watcher.has_changed : new_is_news;
-        watches[i] = (struct watch){.watcher = {.topic = sight->topic, .has_changed = has_changed},
-                                    .workspace = sight->workspace,
-                                    .uri = str_place(&room, sight->uri)};
-        changes_watch(&watches[i].watcher);
-    }
-    drop_watches(sub);
-    sub->watches = watches;
-    sub->watch_count = count;
 }
 
 static void adopt(struct subscription *sub, const struct outlook *outlook, bool is_first)
 {
-    if (outlook->sight_count != sub->watch_count || sub->session) {
-        replace_watches(sub, outlook, !is_first && !sub->session);
+    if (outlook->sight_count != sub->watches.count || sub->session) {
+        watches_replace(&sub->watches, outlook, !is_first && !sub->session);
     }
     sub->feeds = feeds_follow(sub->feeds, outlook, &sub->endpoint);
     sub->tools_have_changed |= !is_first && sub->tools != outlook->tools;
@@ -245,6 +168,9 @@ static void adopt(struct subscription *sub, const struct outlook *outlook, bool 
     sub->epoch = outlook->epoch;
     sub->counter = outlook->counter;
     sub->valid_until_ms = outlook->valid_until_ms;
+    sub->entry.grant = sub->authority.grant;
+    sub->entry.watch_count = sub->watches.count;
+    sub->entry.is_fed = sub->feeds != NULL;
 }
 
 /* If Postgres could not be asked, the stream stays silent and the next tick tries again. */
@@ -267,9 +193,7 @@ static void renew(struct subscription *sub)
 {
     struct arena *arena = arena_new();
     struct json *uris = json_new(arena, JSON_ARRAY);
-    for (size_t i = 0; i < sub->watch_count && sub->watches[i].uri.ptr; i++) {
-        json_push(uris, json_string(arena, arena_copy(arena, sub->watches[i].uri)));
-    }
+    watches_add_uris(&sub->watches, arena, uris);
     feeds_add_uris(sub->feeds, arena, uris);
     if (sub->session) {
         sub->session->has_changed = false;
@@ -304,12 +228,15 @@ static void tell(struct subscription *sub, int64_t now_ms, struct buf *out)
     }
 }
 
-static void tend(struct subscription *sub, int64_t now_ms, bool has_lease)
+static void tend(struct roster_entry *entry, void *context)
 {
+    struct subscription *sub = CONTAINER_OF(entry, struct subscription, entry);
+    const struct tick *tick = context;
+    int64_t now_ms = tick->now_ms;
     struct buf out = {0};
-    if (has_lease && is_current(sub, now_ms)) {
+    if (tick->has_lease && is_current(sub, now_ms)) {
         tell(sub, now_ms, &out);
-    } else if (has_lease && !sub->is_renewing && open_renewals < MAX_OPEN_RENEWALS) {
+    } else if (tick->has_lease && !sub->is_renewing && open_renewals < MAX_OPEN_RENEWALS) {
         renew(sub);
     }
     if (!out.len && now_ms - sub->written_ms >= KEEP_ALIVE_MS) {
@@ -324,58 +251,14 @@ static void tend(struct subscription *sub, int64_t now_ms, bool has_lease)
 
 static void tend_all(void)
 {
-    int64_t now_ms = clock_monotonic_ms();
-    bool has_lease = lease_is_held();
-    for (size_t i = 0; stream_count && i < GRANT_BUCKETS; i++) {
-        struct subscription *sub;
-        LIST_FOREACH (sub, &by_grant[i], siblings) {
-            tend(sub, now_ms, has_lease);
-        }
-    }
-}
-
-/* A crowd that has come or gone leaves freed memory between the streams, where malloc keeps it. */
-static void trim_after_crowd(void)
-{
-    static size_t count_at_trim;
-    static size_t count_at_tick;
-    if (stream_count == count_at_tick &&
-        (stream_count >= count_at_trim + CROWD || stream_count + CROWD <= count_at_trim)) {
-        count_at_trim = stream_count;
-        malloc_trim(0);
-    }
-    count_at_tick = stream_count;
+    roster_each(tend, &(struct tick){clock_monotonic_ms(), lease_is_held()});
 }
 
 static void on_timer(uv_timer_t *handle)
 {
     (void)handle;
     tend_all();
-    trim_after_crowd();
-}
-
-const char *subscription_limit(const struct outlook *outlook)
-{
-    size_t streams = 0;
-    size_t fed_streams = 0;
-    size_t watches = outlook->sight_count;
-    struct subscription *sub;
-    LIST_FOREACH (sub, bucket_of(outlook->authority.grant), siblings) {
-        if (uuid_eq(sub->authority.grant, outlook->authority.grant)) {
-            streams++;
-            fed_streams += sub->feeds != NULL;
-            watches += sub->watch_count;
-        }
-    }
-    if (streams >= MAX_STREAMS_PER_GRANT || watches > MAX_WATCHES_PER_GRANT) {
-        return "This connection is at its limit of 1,000 streams, or of 10,000 pages and lists "
-               "watched. Close a stream first.";
-    }
-    if (fed_streams >= MAX_FED_STREAMS_PER_GRANT) {
-        return "This connection is at its limit of 100 streams that hear from upstreams. Close a "
-               "stream first.";
-    }
-    return stream_count < MAX_STREAMS ? NULL : "The server is at its limit of 100,000 streams.";
+    roster_trim();
 }
 
 static void on_session_changed(struct mailbox *box, struct arena *arena, const struct json *letter)
@@ -425,8 +308,7 @@ void subscription_open(struct exchange *exchange, const struct outlook *outlook,
     sub->written_ms = clock_monotonic_ms();
     sub->held.must_end = must_end;
     adopt(sub, outlook, true);
-    LIST_INSERT_HEAD(bucket_of(sub->authority.grant), sub, siblings);
-    stream_count++;
+    roster_add(&sub->entry);
     link_hold(exchange->request, &sub->held);
 }
 

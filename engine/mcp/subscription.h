@@ -20,8 +20,6 @@ void subscriptions_stop(void);
 void subscriptions_listen(struct exchange *exchange);
 void subscriptions_open_session(struct exchange *exchange);
 
-/* NULL, or the limit that one more subscription would pass. */
-const char *subscription_limit(const struct outlook *outlook);
 /*
  * Takes over the exchange's stream, and frees the request. An acknowledgement that is yet to be
  * sent goes out once the upstreams have taken their subscriptions.
