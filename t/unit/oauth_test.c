@@ -3,16 +3,10 @@
 #include "oauth/redirect.h"
 
 #include "base/crypto.h"
+#include "check.h"
 
-#include <setjmp.h>
-
-#include <cmocka.h>
-
-static struct arena *arena;
-
-static void redirects_are_classified(void **state)
+TEST(redirects_are_classified)
 {
-    (void)state;
     static const struct {
         const char *uri;
         enum redirect_kind kind;
@@ -32,9 +26,8 @@ static void redirects_are_classified(void **state)
     }
 }
 
-static void unsafe_redirects_are_refused(void **state)
+TEST(unsafe_redirects_are_refused)
 {
-    (void)state;
     static const char *const uris[] = {
         "",
         "/cb",
@@ -73,9 +66,8 @@ static void unsafe_redirects_are_refused(void **state)
     }
 }
 
-static void redirects_match_exactly_but_for_a_loopback_port(void **state)
+TEST(redirects_match_exactly_but_for_a_loopback_port)
 {
-    (void)state;
     static const struct {
         const char *uri;
         bool matches;
@@ -102,9 +94,8 @@ static void redirects_match_exactly_but_for_a_loopback_port(void **state)
     }
 }
 
-static void resources_are_those_of_the_issuer(void **state)
+TEST(resources_are_those_of_the_issuer)
 {
-    (void)state;
     static const char *const mounted[][2] = {
         {"https://id.example/oauth/", "https://id.example"},
         {"https://foreign.example/mcp", "https://foreign.example"},
@@ -151,9 +142,8 @@ static bool verifies_itself(struct str verifier)
     return pkce_verify(arena, verifier, base64url_encode(arena, digest_str(&digest)));
 }
 
-static void pkce_follows_rfc_7636(void **state)
+TEST(pkce_follows_rfc_7636)
 {
-    (void)state;
     /* Its appendix B. */
     struct str verifier = STR("dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk");
     struct str challenge = STR("E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM");
@@ -169,17 +159,6 @@ static void pkce_follows_rfc_7636(void **state)
     assert_false(verifies_itself(arena_printf(arena, "%043d!", 0)));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(redirects_are_classified),
-        cmocka_unit_test(unsafe_redirects_are_refused),
-        cmocka_unit_test(redirects_match_exactly_but_for_a_loopback_port),
-        cmocka_unit_test(resources_are_those_of_the_issuer),
-        cmocka_unit_test(pkce_follows_rfc_7636),
-    };
-    arena = arena_new();
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(arena);
-    return failed;
-}
+RUN(CASE(redirects_are_classified), CASE(unsafe_redirects_are_refused),
+    CASE(redirects_match_exactly_but_for_a_loopback_port), CASE(resources_are_those_of_the_issuer),
+    CASE(pkce_follows_rfc_7636))

@@ -1,21 +1,15 @@
 #include "base/buf.h"
 #include "base/text.h"
+#include "check.h"
 #include "pages/chunks.h"
 #include "pages/file_text.h"
 #include "pages/path.h"
 #include "pages/tame.h"
 
-#include <setjmp.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
-
-static struct arena *arena;
-
 #define assert_text(actual, expected)                                                              \
     assert_string_equal(arena_printf(arena, "%.*s", STR_FMT(actual)).ptr, expected)
 
-static struct str random_text(unsigned *seed, const char *const *parts, size_t count, int length)
+static struct str random_mix(unsigned *seed, const char *const *parts, size_t count, int length)
 {
     struct buf text = {.arena = arena};
     for (int left = rand_r(seed) % length; left > 0; left--) {
@@ -24,9 +18,8 @@ static struct str random_text(unsigned *seed, const char *const *parts, size_t c
     return buf_str(&text);
 }
 
-static void paths_have_one_form(void **state)
+TEST(paths_have_one_form)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"/a/b.md", "a/b"}, {"a.MarkDown", "a"},  {"a.md.mdx", "a"},     {"a/b/", "a/b"},
         {"v1.2", "v1.2"},   {"a.md/b", "a.md/b"}, {"e\u0301", "\u00e9"}, {"A b", "A b"},
@@ -38,9 +31,8 @@ static void paths_have_one_form(void **state)
     }
 }
 
-static void bad_paths_are_refused(void **state)
+TEST(bad_paths_are_refused)
 {
-    (void)state;
     static const char *const cases[] = {"",     ".md",   "//a",       "a//",    "a/..",
                                         "..md", "a/.md", ".git/a",    "a\tb",   "a\x7f",
                                         "a\\b", "\xff",  "a\xc2\x85", "a\u2028"};
@@ -50,16 +42,15 @@ static void bad_paths_are_refused(void **state)
     }
 }
 
-static void a_stored_path_names_itself(void **state)
+TEST(a_stored_path_names_itself)
 {
-    (void)state;
     static const char *const parts[] = {"a", "e", "/", ".", ".md", ".MDX", "\u0301", " ", "\u212a"};
     unsigned seed = 1;
     int accepted = 0;
     for (int round = 0; round < 5000; round++) {
         struct str path;
         struct str again;
-        if (!path_of_page(arena, random_text(&seed, parts, COUNT_OF(parts), 8), &path)) {
+        if (!path_of_page(arena, random_mix(&seed, parts, COUNT_OF(parts), 8), &path)) {
             assert_null(path_of_page(arena, path, &again));
             assert_true(str_eq(path, again));
             accepted++;
@@ -68,9 +59,8 @@ static void a_stored_path_names_itself(void **state)
     assert_true(accepted > 1000);
 }
 
-static void titles_come_from_front_matter_or_a_heading(void **state)
+TEST(titles_come_from_front_matter_or_a_heading)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"---\ntitle: A # note\n---\n# B", "A"},
         {"\uFEFF---\r\nTitle: 'It''s'\r\n---\r\n", "It's"},
@@ -92,9 +82,8 @@ static void titles_come_from_front_matter_or_a_heading(void **state)
     }
 }
 
-static void chunks_follow_headings(void **state)
+TEST(chunks_follow_headings)
 {
-    (void)state;
     static const char *const expected[][2] = {{"", "intro"},
                                               {"A > B", "# A\n\n## B\nb"},
                                               {"A > B > C", "#### C\nc"},
@@ -109,15 +98,14 @@ static void chunks_follow_headings(void **state)
     assert_null(chunk);
 }
 
-static void chunks_hold_all_of_any_page(void **state)
+TEST(chunks_hold_all_of_any_page)
 {
-    (void)state;
     static const char *const parts[] = {"\n",   "\r\n", "\n\n", "\n# ", "\n### ", "\n---\n", "```",
                                         "> ",   "- ",   "word", " ",    "\u6f22", "[",       "](",
                                         "&#0;", "<a>",  "*",    "\\",   "\r",     "&#xD800;"};
     unsigned seed = 2;
     for (int round = 0; round < 300; round++) {
-        struct str body = random_text(&seed, parts, COUNT_OF(parts), 3000);
+        struct str body = random_mix(&seed, parts, COUNT_OF(parts), 3000);
         struct outline outline = outline_read(arena, body);
         struct str rest = str_trim(body);
         for (const struct search_chunk *chunk = chunks_of(arena, &outline); chunk;
@@ -141,9 +129,8 @@ static struct str repeated(const char *part, int times, const char *ending)
     return buf_str(&text);
 }
 
-static void only_costly_markdown_is_tamed(void **state)
+TEST(only_costly_markdown_is_tamed)
 {
-    (void)state;
     struct str ordinary = repeated("-", 100, " \n> - [a](b)\n");
     assert_true(str_eq(markdown_tame(arena, ordinary), ordinary));
 
@@ -156,9 +143,8 @@ static void only_costly_markdown_is_tamed(void **state)
     }
 }
 
-static void tiny_sections_are_joined(void **state)
+TEST(tiny_sections_are_joined)
 {
-    (void)state;
     struct outline outline = outline_read(arena, repeated("# a\n", 100000, ""));
     size_t count = 0;
     for (const struct search_chunk *chunk = chunks_of(arena, &outline); chunk;
@@ -168,9 +154,8 @@ static void tiny_sections_are_joined(void **state)
     assert_in_range(count, 200, 5000);
 }
 
-static void files_are_decoded_or_explained(void **state)
+TEST(files_are_decoded_or_explained)
 {
-    (void)state;
     struct file_text text;
     assert_null(file_text_decode(arena, STR("\xFF\xFE\0\0\xE9\0\0\0"), NULL, &text));
     assert_text(text.body, "\u00e9");
@@ -188,21 +173,7 @@ static void files_are_decoded_or_explained(void **state)
     assert_non_null(strstr(file_text_decode(arena, STR("\n\n\xE9"), NULL, &text), "line 3"));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(paths_have_one_form),
-        cmocka_unit_test(bad_paths_are_refused),
-        cmocka_unit_test(a_stored_path_names_itself),
-        cmocka_unit_test(titles_come_from_front_matter_or_a_heading),
-        cmocka_unit_test(chunks_follow_headings),
-        cmocka_unit_test(chunks_hold_all_of_any_page),
-        cmocka_unit_test(only_costly_markdown_is_tamed),
-        cmocka_unit_test(tiny_sections_are_joined),
-        cmocka_unit_test(files_are_decoded_or_explained),
-    };
-    arena = arena_new();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(arena);
-    return failures;
-}
+RUN(CASE(paths_have_one_form), CASE(bad_paths_are_refused), CASE(a_stored_path_names_itself),
+    CASE(titles_come_from_front_matter_or_a_heading), CASE(chunks_follow_headings),
+    CASE(chunks_hold_all_of_any_page), CASE(only_costly_markdown_is_tamed),
+    CASE(tiny_sections_are_joined), CASE(files_are_decoded_or_explained))

@@ -1,27 +1,19 @@
 #include "base/totp.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "check.h"
 
 #define RFC_KEY STR("12345678901234567890")
 
-static struct arena *arena;
-
 /* RFC 6238, appendix B, of whose eight digits we use the last six. */
-static void codes_are_those_of_the_rfc(void **state)
+TEST(codes_are_those_of_the_rfc)
 {
-    (void)state;
     assert_string_equal(totp_code(arena, RFC_KEY, 59 / TOTP_STEP_S).ptr, "287082");
     assert_string_equal(totp_code(arena, RFC_KEY, 1111111109 / TOTP_STEP_S).ptr, "081804");
     assert_string_equal(totp_code(arena, RFC_KEY, 1234567890 / TOTP_STEP_S).ptr, "005924");
     assert_string_equal(totp_code(arena, RFC_KEY, 20000000000 / TOTP_STEP_S).ptr, "353130");
 }
 
-static void a_code_is_good_for_one_step_either_way(void **state)
+TEST(a_code_is_good_for_one_step_either_way)
 {
-    (void)state;
     int64_t step = 1234567890 / TOTP_STEP_S;
     for (int64_t drift = -3; drift <= 3; drift++) {
         assert_int_equal(totp_match(arena, RFC_KEY, STR("005924"), (step + drift) * TOTP_STEP_S),
@@ -31,14 +23,4 @@ static void a_code_is_good_for_one_step_either_way(void **state)
     assert_true(str_is(base32_encode(arena, RFC_KEY), "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"));
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(codes_are_those_of_the_rfc),
-        cmocka_unit_test(a_code_is_good_for_one_step_either_way),
-    };
-    arena = arena_new();
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(arena);
-    return failed;
-}
+RUN(CASE(codes_are_those_of_the_rfc), CASE(a_code_is_good_for_one_step_either_way))

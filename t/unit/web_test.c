@@ -1,23 +1,16 @@
 #include "base/url.h"
+#include "check.h"
 #include "web/form.h"
 #include "web/template.h"
 #include "web/throttle.h"
-
-#include <setjmp.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
-
-static struct arena *arena;
 
 static const char *text(struct str s)
 {
     return s.ptr ? arena_copy(arena, s).ptr : "(absent)";
 }
 
-static void forms_are_decoded(void **state)
+TEST(forms_are_decoded)
 {
-    (void)state;
     struct form form;
     assert_null(form_parse(arena, STR("&b=x+y%2B%C3%a9&a=1=2&empty=&bare&&empty=set&"), &form));
     assert_int_equal(form.count, 3);
@@ -29,9 +22,8 @@ static void forms_are_decoded(void **state)
     assert_null(form_get(&form, "a").ptr);
 }
 
-static void ambiguous_forms_are_refused(void **state)
+TEST(ambiguous_forms_are_refused)
 {
-    (void)state;
     const struct str inputs[] = {
         STR("a=1&b=2&a=1"), STR("a=1&%61=2"), STR("a=%"),      STR("a=%4"),
         STR("a=%zz"),       STR("a=%00"),     STR("a%00b=1"),  STR("a=x\0y"),
@@ -44,9 +36,8 @@ static void ambiguous_forms_are_refused(void **state)
     }
 }
 
-static void what_is_added_to_a_url_parses_back(void **state)
+TEST(what_is_added_to_a_url_parses_back)
 {
-    (void)state;
     static const char *const pieces[] = {"a", " ", "+", "%",    "%41", "&",
                                          "=", "#", "?", "\r\n", "é"};
     unsigned short seed[3] = {1, 2, 3};
@@ -78,9 +69,8 @@ static bool equivalent(const char *left, const char *right)
     return url_equivalent(&a, &b);
 }
 
-static void urls_compare_as_rfc_3986_says(void **state)
+TEST(urls_compare_as_rfc_3986_says)
 {
-    (void)state;
     assert_true(equivalent("HTTPS://H.example:443/mcp", "https://h.example/mcp"));
     assert_true(equivalent("http://[::1]:80", "http://[::1]:/"));
     assert_false(equivalent("https://h.example/MCP", "https://h.example/mcp"));
@@ -105,9 +95,8 @@ static const char *rendered(const char *template)
     return template_render(&out, template, data, partials) ? text(buf_str(&out)) : "(malformed)";
 }
 
-static void templates_render(void **state)
+TEST(templates_render)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"{{html}}", "&lt;a b=&#39;&quot;&#39;&gt;&amp;{{name}}"},
         {"{{ n }}|{{missing}}|{{one}}|{ }", "7|||{ }"},
@@ -126,9 +115,8 @@ static void templates_render(void **state)
     }
 }
 
-static void malformed_templates_fail(void **state)
+TEST(malformed_templates_fail)
 {
-    (void)state;
     static const char *const templates[] = {
         "{{name",       "{{}}",      "{{#no}}",  "{{#yes}}{{/no}}",    "{{/yes}}",
         "{{>missing}}", "{{>loop}}", "{{<box}}", "{{<item}}{{/item}}",
@@ -138,28 +126,15 @@ static void malformed_templates_fail(void **state)
     }
 }
 
-static void a_caller_is_an_ipv4_address_or_an_ipv6_network(void **state)
+TEST(a_caller_is_an_ipv4_address_or_an_ipv6_network)
 {
-    (void)state;
     assert_string_equal(text(throttle_network(STR("abcd"))), "abcd");
     assert_string_equal(text(throttle_network(STR("\0\0\0\0\0\0\0\0\0\0\xff\xffwxyz"))), "wxyz");
     assert_string_equal(text(throttle_network(STR("network:hostpart"))), "network:");
     assert_int_equal(throttle_network(STR_NONE).len, 0);
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(forms_are_decoded),
-        cmocka_unit_test(ambiguous_forms_are_refused),
-        cmocka_unit_test(what_is_added_to_a_url_parses_back),
-        cmocka_unit_test(urls_compare_as_rfc_3986_says),
-        cmocka_unit_test(templates_render),
-        cmocka_unit_test(malformed_templates_fail),
-        cmocka_unit_test(a_caller_is_an_ipv4_address_or_an_ipv6_network),
-    };
-    arena = arena_new();
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(arena);
-    return failed;
-}
+RUN(CASE(forms_are_decoded), CASE(ambiguous_forms_are_refused),
+    CASE(what_is_added_to_a_url_parses_back), CASE(urls_compare_as_rfc_3986_says),
+    CASE(templates_render), CASE(malformed_templates_fail),
+    CASE(a_caller_is_an_ipv4_address_or_an_ipv6_network))
