@@ -184,4 +184,11 @@ test('an append that is cut short is finished, and what others add is kept', asy
     await stack.sql('UPDATE index_states SET held_until = now()');
     await until(() => !leftovers().length, 'the journals to go');
     assert.deepEqual(names.map(added), ['a whole line\n', 'a whole line\nnext', 'a whtheirs']);
+    const notes = readdirSync(slow).filter((name) => name.startsWith('append-cut-short-'));
+    assert.equal(notes.length, 1);
+    assert.match(
+        contentOf(await call('read_file', { path: notes[0] })),
+        new RegExp(`"other.log".*first ${old.length} bytes`, 's'),
+    );
+    assert.ok(stack.engine.log().includes(`cannot be finished: see ${notes[0]}`));
 });

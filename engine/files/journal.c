@@ -18,6 +18,14 @@
 /* The largest request, as UTF-32, and its trimmings. */
 #define MAX_JOURNAL_BYTES ((off_t)33 << 20)
 #define MAX_TRIES 8
+/* What another program may have added just ahead of a whole addition. */
+#define OTHERS_MAX_BYTES ((size_t)1 << 20)
+#define NOTE_PREFIX "append-cut-short-"
+#define NOTE                                                                                       \
+    "An agent's addition to the file \"%.*s\" in this folder was interrupted. Something else "     \
+    "then changed or renamed the file, so the addition could not be finished.\n\nThe file may "    \
+    "hold a part of it, after its first %" PRIu64                                                  \
+    " bytes. Nothing was removed. Check that place, and then delete this note.\n"
 
 /* The file's name follows, then a slash and the addition. */
 struct head {
@@ -36,7 +44,32 @@ static int lock(int folder, const char *name, int fd, int how)
     return held.st_ino == named.st_ino ? 0 : ENOENT;
 }
 
-/* Only if the file ends in a part of the addition: none and all of it are both whole files. */
+/* Those who use the folder can mend the file, so the note is left beside it, for all to see. */
+static int leave_note(struct lane_job *job, struct arena *arena, int folder, struct str name,
+                      struct head head)
+{
+    struct stat status;
+    uint64_t offset = le64toh(head.offset);
+    const char *staged = stage_name(arena);
+    const char *note =
+        arena_printf(arena, NOTE_PREFIX "%" PRIu64 "-%" PRIu64 ".txt", le64toh(head.inode), offset)
+            .ptr;
+    if (fstat(folder, &status) != 0) {
+        return errno;
+    }
+    SCOPED_FD fd = stage_create(folder, staged, stage_mode(&status, false));
+    int error = fd < 0 ? -fd : stage_write(fd, arena_printf(arena, NOTE, STR_FMT(name), offset));
+    error = error ? error : fsync(fd) != 0 ? errno : stage_rename(folder, staged, folder, note);
+    if (error) {
+        unlinkat(folder, staged, 0);
+        return error == EEXIST ? 0 : error;
+    }
+    log_warn("an append in the share \"%.*s\" was cut short and cannot be finished: see %s there",
+             STR_FMT(job->share->name), note);
+    return fsync(folder) != 0 ? errno : 0;
+}
+
+/* The rest is added only if the same file ends in a part of the addition. Nothing is removed. */
 static int finish(struct lane_job *job, struct arena *arena, int folder, struct str record)
 {
     struct head head;
@@ -46,21 +79,25 @@ static int finish(struct lane_job *job, struct arena *arena, int folder, struct 
     struct str name = arena_copy(arena, str_cut(&addition, '/'));
     SCOPED_FD fd = confine_open(job->share, folder, name, O_RDWR | O_APPEND, &status);
     if (fd < 0) {
-        return fd == -ENOENT || fd == -ELOOP || fd == -ENXIO || fd == -EISDIR ? 0 : -fd;
-    }
-    int64_t offset = (int64_t)le64toh(head.offset);
-    int64_t added = status.st_size - offset;
-    if (status.st_ino != le64toh(head.inode) || added <= 0 || added >= (int64_t)addition.len) {
-        return 0;
+        bool is_gone = fd == -ENOENT || fd == -ELOOP || fd == -ENXIO || fd == -EISDIR;
+        return is_gone ? leave_note(job, arena, folder, name, head) : -fd;
     }
     struct str tail;
-    int error = file_read_at(arena, fd, offset, addition.len, &tail);
-    if (error || !str_eq(tail, str_head(addition, (size_t)added))) {
+    int error = file_read_at(arena, fd, (int64_t)le64toh(head.offset),
+                             addition.len + OTHERS_MAX_BYTES, &tail);
+    if (error || !addition.len || (tail.len && str_find(tail, addition))) {
         return error;
+    }
+    bool is_same_file = status.st_ino == le64toh(head.inode);
+    if (is_same_file && !tail.len) {
+        return 0;
+    }
+    if (!is_same_file || !str_eq(tail, str_head(addition, tail.len))) {
+        return leave_note(job, arena, folder, name, head);
     }
     log_info("finishing an append that was cut short in the share \"%.*s\"",
              STR_FMT(job->share->name));
-    error = stage_write(fd, str_skip(addition, (size_t)added));
+    error = stage_write(fd, str_skip(addition, tail.len));
     return error ? error : fsync(fd) != 0 ? errno : 0;
 }
 

@@ -1,7 +1,8 @@
 /*
  * An append is made in place, so a crash could leave a part of it. The addition is therefore first
  * flushed to a hidden journal beside the file, from which it can be finished. Nothing is ever cut
- * off. These are for the lane, and return 0 or an errno.
+ * off: if the file has changed meanwhile, a note is left beside it. These are for the lane, and
+ * return 0 or an errno.
  */
 #pragma once
 
