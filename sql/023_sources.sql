@@ -71,6 +71,8 @@ CREATE TABLE source_items (
     is_gone       boolean NOT NULL DEFAULT false, -- its page goes if the sync is complete
     offer         text,  -- a site's new text for its page, which waits for the other answers
     answer        bytea, -- a digest of that text or of a redirect, until they have been compared
+    words         text,  -- these two are the offer's gist (engine/sources/gist.h), for as long
+    loss          text,
     PRIMARY KEY (source_id, key)
 );
 CREATE INDEX ON source_items (source_id, place) WHERE is_pending;

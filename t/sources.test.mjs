@@ -401,6 +401,48 @@ describe('sources', () => {
         assert.deepEqual((await texts()).join('').match(/\w[\w ]*/g), ['New', 'b', 'No links']);
     });
 
+    test('a maintenance page that varies by address replaces nothing, and real changes do', async () => {
+        const facts = {
+            back: 'Restore from tape',
+            keys: 'Rotate them yearly',
+            'sign-in': 'Use a passkey',
+        };
+        const serveAs = (pageOf) => {
+            const paths = Object.keys(facts).map(
+                (name) => `<url><loc>${site.url}/v/${name}</loc></url>`,
+            );
+            site.pages = {
+                '/v/sitemap.xml': typed('text/xml', `<urlset>${paths.join('')}</urlset>`),
+            };
+            Object.entries(facts).forEach(
+                ([name, fact], n) => (site.pages[`/v/${name}`] = pageOf(name, fact, n)),
+            );
+        };
+        const layout = (
+            title,
+            text,
+            footer = 'Written by the platform team for everyone who runs our services',
+        ) => `<h1>${title}</h1><p>${text}</p><p>${footer}</p>`;
+        const titles = ['Backups', 'Secrets', 'Accounts'];
+        serveAs((name, fact, n) => layout(titles[n], fact));
+        await mirror(`${site.url}/v/sitemap.xml`, 'varied');
+        const texts = async () => Promise.all((await paths('varied')).map(page));
+        const before = await texts();
+        assert.equal(before.length, 3);
+        for (const notice of [
+            (name) => `<h1>Back soon</h1><p>${site.url}/v/${name} is down for maintenance.</p>`,
+            (name, fact, n) => `<h1>Down for maintenance</h1><p>Request 8f3a${n}c at 10:0${n}</p>`,
+            (name, fact, n) => layout(titles[n], 'Back soon'),
+        ]) {
+            serveAs(notice);
+            assert.equal((await sync('varied')).state, 'failed');
+            assert.deepEqual(await texts(), before);
+        }
+        serveAs((name, fact, n) => layout(titles[n], fact, 'A new footer'));
+        await sync('varied');
+        assert.ok((await texts()).every((text) => text.includes('A new footer')));
+    });
+
     test('a token ends with its giver, and syncs wait while a connection is in audit mode', async () => {
         const giver = await stack.addToken(user, { scope: 'mcp:admin' });
         const repo = github.add('acme/lent', { 'a.md': 'One' }, { isPrivate: true });

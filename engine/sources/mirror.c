@@ -3,13 +3,15 @@
 #include "base/embed.h"
 #include "pages/path.h"
 #include "pages/store.h"
+#include "sources/gist.h"
 
 EMBED(mirror_claim_sql, "engine/sources/mirror_claim.sql");
 EMBED(mirror_offer_sql, "engine/sources/mirror_offer.sql");
 EMBED(mirror_compare_sql, "engine/sources/mirror_compare.sql");
 
 #define ANSWERS_ALIKE                                                                              \
-    "The site gives one answer for several pages, as it may during maintenance, so they were "     \
+    "The site gives much the same answer for several pages, as it may during maintenance, so "     \
+    "they were "                                                                                   \
     "kept."
 
 static struct page_author author_for(const struct source *source)
@@ -29,6 +31,19 @@ static bool save(struct db *db, const struct source *source, struct page_change 
     struct page_author author = author_for(source);
     change.summary = arena_printf(db->arena, "Sync from %.*s", STR_FMT(source->name));
     return page_save(db, &author, change).outcome != PAGE_CONFLICT;
+}
+
+/* False unless the page is the mirror's. */
+static bool make_offer(struct db *db, const struct visit *visit, struct str path, struct str old)
+{
+    struct str text = visit->body.ptr ? visit->body : STR("");
+    struct str address =
+        arena_printf(db->arena, "%.*s %.*s", STR_FMT(visit->key), STR_FMT(visit->name));
+    struct gist gist = gist_of(db->arena, address, old, text);
+    return db_query(db, mirror_offer_sql, db_uuid(visit->source->id), db_text(visit->key),
+                    db_text(path), db_text(text), db_uuid(visit->source->workspace),
+                    db_text(gist.words), db_text(gist.loss))
+        .count;
 }
 
 struct str mirror_save(struct db *db, struct visit *visit)
@@ -57,10 +72,7 @@ struct str mirror_save(struct db *db, struct visit *visit)
                    : refuse(visit, "Another item of the source has the same page path.");
     }
     if (!source->api.ptr && page.revision && !str_eq(page.body, visit->body) &&
-        db_query(db, mirror_offer_sql, db_uuid(source->id), db_text(visit->key),
-                 db_text(change.path), db_text(visit->body.ptr ? visit->body : STR("")),
-                 db_uuid(source->workspace))
-            .count) {
+        make_offer(db, visit, change.path, page.body)) {
         return change.path;
     }
     change.base_revision = page.revision;
