@@ -21,13 +21,23 @@ CREATE TABLE translations (
     status          text COLLATE "C" NOT NULL CHECK (status IN ('approved', 'draft')),
     id              bigint NOT NULL DEFAULT nextval('page_ids'), -- its document in the search index
     updated_at      timestamptz NOT NULL DEFAULT now(),
-    source_revision bigint NOT NULL,
+    source_revision bigint NOT NULL, -- 0 if it was imported, and the page never had that text here
     source_digest   bytea NOT NULL, -- it is outdated while the page has another
     digest          bytea NOT NULL,
     body            bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, page_id, language, status)
 );
 CREATE INDEX ON translations (language, status, workspace_id);
+
+-- What an import last took, so that the next can tell a changed file from a change made here.
+CREATE TABLE translation_files (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    path         text COLLATE "C" NOT NULL,
+    language     text COLLATE "C" NOT NULL,
+    status       text COLLATE "C" NOT NULL,
+    digests      bytea NOT NULL, -- its digest, then its source_digest
+    PRIMARY KEY (workspace_id, path, language, status)
+);
 
 -- A language's search collection. It outlives its translations, so that a purge can clear it.
 CREATE TABLE translation_collections (

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { enterConsole } from './lib/console.mjs';
 import { startStack } from './lib/harness.mjs';
@@ -175,6 +176,50 @@ describe('translations', () => {
         const [, id] = bin.text.match(/name="id" value="([^"]*)"/);
         await visitor.act('pages/restore', { workspace: space.slug, id });
         assert.deepEqual(pathsOf(await search('Stehlampe', 'de')), ['new/lamp']);
+    });
+
+    test('an export and an import bring back every translation as it was', async () => {
+        await put('trip/é', '# Trip');
+        await publish('trip/é', 'de', '\ufeff# Reise\r\n');
+        await ok('put_page', { path: 'trip/é', body: '# Journey', revision: 1 });
+        await publish('trip/é', 'pt-BR', '# Viagem');
+        await upload('trip/é', 'de', '# Fahrt');
+        const dir = `${stack.dir}/exported`;
+        await stack.cli('export', space.slug, dir);
+        const copy = await stack.addWorkspace(owner);
+        const as = (await stack.addToken(owner)).token;
+        const inCopy = (tool, args) => ok(tool, { workspace_id: copy.slug, ...args }, as);
+        const states = ({ id }) =>
+            stack.sql(
+                `SELECT path, language, status, is_outdated, body FROM translation_states
+                 WHERE workspace_id = $1 ORDER BY 1, 2, 3`,
+                [id],
+            );
+        const load = async (...flags) =>
+            JSON.parse((await stack.tryCli('import', copy.slug, dir, '--json', ...flags)).stdout);
+        const all = await states(space);
+        assert.equal((await load()).translations_stored, all.length);
+        assert.deepEqual(await states(copy), all);
+        const { results } = await inCopy('search', { query: 'Viagem', language: 'pt-BR' });
+        assert.deepEqual(pathsOf(results), ['trip/é']);
+
+        await inCopy('delete_translation', { path: 'trip/é', language: 'pt-BR' });
+        await inCopy('upload_translation', { path: 'trip/é', language: 'de', body: 'Hier' });
+        writeFileSync(`${dir}/.translations/de/draft/trip/é.md`, 'Dort');
+        appendFileSync(`${dir}/.translations/index.jsonl`, '\r\n{"path": "../x"}\r\n');
+        const changed = await states(copy);
+        assert.deepEqual(
+            (await load()).notes.map(({ file, status }) => `${status} ${file}`),
+            [
+                'failed .translations/de/draft/trip/é.md',
+                'kept .translations/pt-BR/approved/trip/é.md',
+                'failed .translations/index.jsonl',
+            ],
+        );
+        assert.deepEqual(await states(copy), changed);
+        assert.equal((await load('--overwrite')).translations_stored, 2);
+        await stack.sql('DELETE FROM translations WHERE workspace_id = $1', [copy.id]);
+        await ok('delete_page', { path: 'trip/é' });
     });
 
     test('a purge leaves its secret in no translation', async () => {

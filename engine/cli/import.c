@@ -1,7 +1,8 @@
 #include "accounts/workspace.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/import_save.h"
+#include "cli/import_translation.h"
+#include "cli/translation_files.h"
 #include "pages/media.h"
 #include "pages/store.h"
 #include "search/search.h"
@@ -14,10 +15,17 @@
 
 /* UTF-32 takes four bytes for each of ASCII's, and four for its mark. */
 #define FILE_MAX_BYTES (4 * PAGE_MAX_BYTES + 4)
+#define INDEX_MAX_BYTES ((size_t)1 << 30)
 #define ERASE_LINE "\r\033[K"
 
 static const char *const status_names[IMPORT_STATUSES] = {"created", "updated", "unchanged",
                                                           "kept",    "skipped", "failed"};
+
+/* These are left out of the counts of pages. */
+struct side_counts {
+    size_t stored;
+    size_t unchanged;
+};
 
 struct import {
     struct cli *cli;
@@ -27,8 +35,8 @@ struct import {
     size_t done;
     size_t batch_bytes;
     size_t counts[IMPORT_STATUSES];
-    size_t media_stored; /* these two are left out of `counts` */
-    size_t media_unchanged;
+    struct side_counts media;
+    struct side_counts translations;
     struct json *notes;
     bool shows_progress;
 };
@@ -76,10 +84,13 @@ static void tally(struct import *import, const struct tree_file *file,
                   struct import_verdict verdict)
 {
     struct arena *arena = import->cli->arena;
-    if (!file->is_media || verdict.status > IMPORT_UNCHANGED) {
+    struct side_counts *side = file->is_media                                ? &import->media
+                               : str_starts(file->name, TRANSLATIONS_FOLDER) ? &import->translations
+                                                                             : NULL;
+    if (!side || verdict.status > IMPORT_UNCHANGED) {
         import->counts[verdict.status]++;
     } else {
-        ++*(verdict.status == IMPORT_UNCHANGED ? &import->media_unchanged : &import->media_stored);
+        ++*(verdict.status == IMPORT_UNCHANGED ? &side->unchanged : &side->stored);
     }
     if (!verdict.reason) {
         return;
@@ -95,18 +106,32 @@ static void tally(struct import *import, const struct tree_file *file,
 }
 
 /* A transaction holds its pages' locks, so it is kept short. */
-static bool import_batch(struct import *import)
+static void begin_batch(struct import *import)
 {
     struct db *db = import->cli->db;
     db->arena = arena_new();
-    struct import_page *pages = arena_calloc(db->arena, PAGE_BATCH_COUNT, sizeof *pages);
-    size_t count = 0;
-    size_t end = import->done + PAGE_BATCH_COUNT;
     import->batch_bytes = 0;
     db_begin(db);
     pages_lock_several(db, import->workspace.id);
     /* Plans are kept, and a scan that suited an empty table would make the import quadratic. */
     db_script(db, "SET LOCAL enable_seqscan = off");
+}
+
+static bool commit_batch(struct import *import)
+{
+    arena_free(import->cli->db->arena);
+    import->cli->db->arena = import->cli->arena;
+    erase_progress(import);
+    return command_commit(import->cli, NULL);
+}
+
+static bool import_batch(struct import *import)
+{
+    struct db *db = import->cli->db;
+    begin_batch(import);
+    struct import_page *pages = arena_calloc(db->arena, PAGE_BATCH_COUNT, sizeof *pages);
+    size_t count = 0;
+    size_t end = import->done + PAGE_BATCH_COUNT;
     while (!db->failure && import->done < import->tree.count && import->done < end &&
            import->batch_bytes < PAGE_BATCH_BYTES) {
         const struct tree_file *file = pages[count].file = &import->tree.files[import->done++];
@@ -121,10 +146,45 @@ static bool import_batch(struct import *import)
     for (size_t i = 0; i < count && !db->failure; i++) {
         tally(import, pages[i].file, pages[i].verdict);
     }
-    arena_free(db->arena);
-    db->arena = import->cli->arena;
-    erase_progress(import);
-    return command_commit(import->cli, NULL);
+    return commit_batch(import);
+}
+
+static void import_listed(struct import *import, struct str line, size_t number)
+{
+    struct db *db = import->cli->db;
+    struct listed_translation listed = translation_listed(db->arena, line, number);
+    struct file_text text;
+    struct import_verdict verdict = read_file(import, &listed.file, &text);
+    if (!verdict.reason) {
+        verdict = import_translation(&import->target, &listed, text.body);
+    }
+    listed.file.name =
+        arena_copy(verdict.reason ? import->cli->arena : db->arena, listed.file.name);
+    if (!db->failure) {
+        tally(import, &listed.file, verdict);
+    }
+}
+
+static bool import_translations(struct import *import)
+{
+    const struct tree_file index = {.name = STR(TRANSLATIONS_INDEX)};
+    struct str lines = tree_read(import->cli->arena, &import->tree, &index, INDEX_MAX_BYTES);
+    if (!lines.ptr && errno != ENOENT) {
+        tally(import, &index, (struct import_verdict){IMPORT_FAILED, strerror(errno)});
+    }
+    lines = text_without_bom(lines);
+    bool ok = true;
+    for (size_t number = 0; ok && lines.len; ok = commit_batch(import)) {
+        begin_batch(import);
+        do {
+            struct str line = str_trim(str_cut(&lines, '\n'));
+            number++;
+            if (line.len) {
+                import_listed(import, line, number);
+            }
+        } while (lines.len && number % PAGE_BATCH_COUNT && import->batch_bytes < PAGE_BATCH_BYTES);
+    }
+    return ok;
 }
 
 static bool import_batches(struct import *import)
@@ -148,6 +208,18 @@ static bool import_batches(struct import *import)
     return ok;
 }
 
+static void report_side(struct json *record, struct buf *counts, const char *name,
+                        struct side_counts side)
+{
+    struct arena *arena = counts->arena;
+    json_put_int(arena, record, arena_printf(arena, "%s_stored", name).ptr, (int64_t)side.stored);
+    json_put_int(arena, record, arena_printf(arena, "%s_unchanged", name).ptr,
+                 (int64_t)side.unchanged);
+    if (side.stored || side.unchanged) {
+        buf_printf(counts, "; %s: %zu stored, %zu unchanged", name, side.stored, side.unchanged);
+    }
+}
+
 static int report(struct import *import)
 {
     struct arena *arena = import->cli->arena;
@@ -160,12 +232,8 @@ static int report(struct import *import)
             buf_printf(&counts, "%s%zu %s", i ? ", " : "", import->counts[i], status_names[i]);
         }
     }
-    json_put_int(arena, record, "media_stored", (int64_t)import->media_stored);
-    json_put_int(arena, record, "media_unchanged", (int64_t)import->media_unchanged);
-    if (import->media_stored || import->media_unchanged) {
-        buf_printf(&counts, "; media: %zu stored, %zu unchanged", import->media_stored,
-                   import->media_unchanged);
-    }
+    report_side(record, &counts, "media", import->media);
+    report_side(record, &counts, "translations", import->translations);
     json_put_int(arena, record, "other_files", (int64_t)import->tree.other_files);
     if (import->tree.other_files) {
         buf_printf(&counts, "; %zu left out as neither Markdown nor media",
@@ -208,7 +276,7 @@ static int run(struct cli *cli)
     }
     import.target =
         (struct import_target){cli->db, import.workspace.id, command_has(cli, "overwrite")};
-    if (!import_batches(&import)) {
+    if (!import_batches(&import) || !import_translations(&import)) {
         return command_fail(cli, "the import stopped part of the way; run it again to finish");
     }
     announce(&import);
@@ -220,6 +288,7 @@ const struct command import_command = {
     .operands = {"SLUG", "DIR"},
     .summary = "Import a folder of Markdown files and media into a workspace",
     .details = "It reads .md, .markdown and .mdx files, and media such as images, at any depth.\n"
+               "It also takes the translations that an export wrote.\n"
                "A later run changes only what has changed, deletes nothing, and keeps pages\n"
                "that were edited, moved or deleted here.\n"
                "If a file fails, the others are still imported and the exit status is 1.\n",

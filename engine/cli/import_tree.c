@@ -1,6 +1,7 @@
 #include "cli/import_tree.h"
 
 #include "base/buf.h"
+#include "cli/translation_files.h"
 #include "pages/media.h"
 #include "pages/path.h"
 
@@ -170,14 +171,21 @@ bool tree_scan(struct arena *arena, const char *folder, struct tree *tree)
 }
 
 /* The tree may have changed since the scan, so this asks the kernel what was really opened. */
-static bool check_opened(struct arena *arena, const struct tree *tree, int fd, struct stat *status)
+static bool check_opened(struct arena *arena, const struct tree *tree, const struct tree_file *file,
+                         int fd, struct stat *status)
 {
+    struct tree home = *tree;
+    if (str_starts(file->name, TRANSLATIONS_FOLDER "/")) {
+        home.root = arena_printf(arena, "%.*s/" TRANSLATIONS_FOLDER,
+                                 STR_FMT(str_without_slash(str_from(tree->root))))
+                        .ptr;
+    }
     char real[PATH_MAX];
     if (!realpath(arena_printf(arena, "/proc/self/fd/%d", fd).ptr, real) || fstat(fd, status)) {
         return false;
     }
     errno = EPERM;
-    return S_ISREG(status->st_mode) && is_inside(tree, real);
+    return S_ISREG(status->st_mode) && is_inside(&home, real);
 }
 
 static struct str read_all(struct arena *arena, int fd, size_t expected, size_t limit)
@@ -204,7 +212,7 @@ struct str tree_read(struct arena *arena, const struct tree *tree, const struct 
         return STR_NONE;
     }
     struct stat status;
-    struct str bytes = check_opened(arena, tree, fd, &status)
+    struct str bytes = check_opened(arena, tree, file, fd, &status)
                            ? read_all(arena, fd, (size_t)status.st_size, limit)
                            : STR_NONE;
     int failure = errno;

@@ -4,6 +4,8 @@
 #include "gate/tool.h"
 #include "semantic/hybrid.h"
 
+#define TRANSLATION_MAX_LANGUAGES 50
+
 /* In its usual spelling, such as pt-BR for pt_br. Absent unless it is a language tag. */
 struct str language_tag(struct arena *arena, struct str given);
 /* Absent if it is left out or empty. False after a refusal. */

@@ -10,10 +10,11 @@
 /* It has no revision line, which would invite a writer to save it over the original. */
 static void describe_translation(struct buf *out, const struct piece *piece)
 {
-    buf_printf(out,
-               LANGUAGE_NOTICE "%.*s, translated from revision %lld. To change it, use "
-                               "upload_translation, not put_page.]\n",
-               STR_FMT(piece->language), (long long)piece->revision);
+    buf_printf(out, LANGUAGE_NOTICE "%.*s", STR_FMT(piece->language));
+    if (piece->revision) {
+        buf_printf(out, ", translated from revision %lld", (long long)piece->revision);
+    }
+    buf_puts(out, ". To change it, use upload_translation, not put_page.]\n");
     if (piece->draft_version.ptr) {
         buf_printf(out, "[draft: version %.*s, not yet approved.]\n",
                    STR_FMT(piece->draft_version));

@@ -7,8 +7,6 @@
 #include "tools/pages/missing.h"
 #include "tools/pages/writing.h"
 
-#define MAX_LANGUAGES 50
-
 EMBED(translation_terms_sql, "engine/tools/site/translation_terms.sql");
 EMBED(upload_translation_sql, "engine/tools/site/upload_translation.sql");
 EMBED(approve_translation_sql, "engine/tools/site/approve_translation.sql");
@@ -115,7 +113,7 @@ static bool lock_target(struct call *call, struct db *db, struct target *target)
         return false;
     }
     target->terms = db_query(db, translation_terms_sql, db_uuid(call->workspace.id),
-                             db_text(target->language), db_int(MAX_LANGUAGES));
+                             db_text(target->language), db_int(TRANSLATION_MAX_LANGUAGES));
     return true;
 }
 
@@ -131,7 +129,8 @@ static bool accept_language(struct call *call, const struct target *target)
                     "them, and an owner can add it with update_settings.");
     } else if (!db_get_bool(target->terms, 0, HAS_ROOM)) {
         call_refuse(call, "invalid_arguments",
-                    "A workspace has translations in %d languages at most.", MAX_LANGUAGES);
+                    "A workspace has translations in %d languages at most.",
+                    TRANSLATION_MAX_LANGUAGES);
     }
     return !call->refusal;
 }
