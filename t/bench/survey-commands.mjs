@@ -6,12 +6,14 @@ import { shareDir } from '../lib/shares.mjs';
 import * as fresh from './survey-inputs.mjs';
 
 const CLI = join(ROOT, 'engine/cli');
+const COVERS_ALL =
+    /^(ledger|export|import|(app|balance|connection|member|token|user|workspace) list)$/;
 
 const OPERANDS = {
     SLUG: () => 'home',
     '[SLUG]': () => 'home',
     EMAIL: (site) => fresh.person(site).email,
-    APP: (site) => `app-${site.next('app')}`,
+    APP: fresh.clientId,
     ID: fresh.connection,
     NAME: fresh.name,
     CREDITS: () => '10',
@@ -30,6 +32,8 @@ const after =
 const aField = (site) => ['home', `f${site.next('field')}`];
 const theDirectory = () => ['company'];
 
+const aDocumentApp = (status) => async (site) => [await fresh.documentApp(site, status)];
+
 async function aShare(site) {
     const name = fresh.name(site);
     await site.stack.cli('share', 'add', 'home', name, shareDir());
@@ -42,6 +46,13 @@ const ARGUMENTS = {
     'user invite': (site) => [fresh.email(site)],
     'user set': (site, usual) => [...usual, '--name', 'Renamed'],
     'user password': (site, usual) => [...usual, '--password-stdin'],
+    'user second-factor-off': async (site) => [(await fresh.personWithFactor(site)).email],
+    async 'user unlink'(site) {
+        const { id, email } = fresh.outsider(site);
+        const sql = `INSERT INTO identities (issuer, subject, user_id) VALUES ('gone', $1, $2)`;
+        await site.stack.sql(sql, [email, id]);
+        return [email];
+    },
     'workspace add': (site) => [fresh.name(site), '--owner', site.owner.email],
     'workspace set': (site, usual) => [...usual, '--private'],
     'member add': (site, usual) => [...usual, '--role', 'viewer'],
@@ -59,12 +70,18 @@ const ARGUMENTS = {
         await site.stack.cli('app', 'add', id, '--client-id', id, '--device', '--secret');
         return [id];
     },
+    'app reinstate': aDocumentApp('revoked'),
+    'app pin': aDocumentApp(),
+    'app unpin': aDocumentApp(),
     'app policy': () => ['app-0', '--scope', 'mcp:write'],
     'app destructive': (site, usual) => [...usual, '--scope', 'files.delete'],
     'scim token': theDirectory,
     'scim apply': after('scim token', theDirectory),
     'scim revoke': after('scim token', theDirectory),
-    'settings set': (site) => ['idle_days', String(30 + site.next('days'))],
+    'scim forget': after('scim token', theDirectory),
+    'toolset diff': async (site) => [(await fresh.heldTool(site)).toolset],
+    'toolset accept': async (site) => Object.values(await fresh.heldTool(site)),
+    'settings set': (site) => ['analytics_days', String(60 + site.next('days'))],
     async import(site) {
         site.exported ??= scratchDir('survey');
         await site.stack.cli('export', 'home', site.exported, '--overwrite');
@@ -84,12 +101,25 @@ function declaredIn(file) {
     );
 }
 
+const SERVE = {
+    surface: 'command',
+    name: 'serve, until it listens, and its stop',
+    prepare: async (site) =>
+        (site.spare ??= await site.stack.addNode({ engine: false, nginx: false })),
+    async perform(site, { engine }) {
+        await engine.start();
+        await engine.stop();
+        return false;
+    },
+};
+
 function operation({ name, operands }) {
     return {
         surface: 'command',
         name,
         reads: / (list|show)$|^(events|ledger|export)$/.test(name),
-        lacksInput: name === 'serve' || !(ARGUMENTS[name] || operands.every((o) => OPERANDS[o])),
+        coversAll: COVERS_ALL.test(name),
+        lacksInput: !(ARGUMENTS[name] || operands.every((o) => OPERANDS[o])),
         prepare(site) {
             const usual = operands.map((operand) => OPERANDS[operand]?.(site));
             return ARGUMENTS[name]?.(site, usual) ?? usual;
@@ -105,4 +135,4 @@ function operation({ name, operands }) {
 export const COMMANDS = readdirSync(CLI)
     .filter((file) => file.endsWith('.c'))
     .flatMap(declaredIn)
-    .map(operation);
+    .map((command) => (command.name === 'serve' ? SERVE : operation(command)));

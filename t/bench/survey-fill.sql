@@ -52,6 +52,13 @@ SELECT now() - (10000 * :scale - n) * interval '1 minute', 'connection.made',
 FROM generate_series(1, 10000 * :scale) n,
      LATERAL (VALUES (n % (1000 * :scale), n % (200 * :scale))) whose (person, app);
 
+-- A toolset that another engine's file adds.
+WITH toolset AS (INSERT INTO added_toolsets (workspace, name) VALUES ('home', 'crm') RETURNING id),
+claim AS (INSERT INTO toolset_claims SELECT id, gen_random_uuid(), 'infinity' FROM toolset)
+INSERT INTO added_tools
+SELECT id, 'find_' || n, '{"description":"Finds.","inputSchema":{"type":"object"}}'
+FROM toolset, generate_series(1, 10 * :scale) n;
+
 -- Five revisions of each page, a long history for the hub, deleted pages, and the tenants' pages.
 UPDATE pages SET revision = CASE path WHEN 'hub' THEN 100 * :scale ELSE 5 END;
 INSERT INTO page_revisions (workspace_id, page_id, revision, at, user_id, action, path, digest, body)
@@ -118,6 +125,6 @@ SELECT workspace_id, p.id, 'de', status, revision, digest, sha256('# Seite'), '#
 FROM home JOIN pages p ON workspace_id = home.id, unnest('{approved,draft}'::text[]) status;
 INSERT INTO runs (workspace_id, id, created_at, grant_id, user_id, door, toolsets, deny_tools, kind,
                   initiator, lineage, orders, state)
-SELECT home.id, pg_temp.id_of('run', n), now() - n * interval '1 hour', g.id, owner, '', '', '',
+SELECT home.id, pg_temp.id_of('run', n), now() - n * interval '1 hour' / :scale, g.id, owner, '', '', '',
        'analyze', 'agent', '{}', '{}', 'completed'
 FROM home JOIN grants g ON user_id = owner AND resource ~ ':\d+/mcp$', generate_series(1, 300 * :scale) n;

@@ -5,7 +5,8 @@ import { Agent } from 'node:http';
 import { startChat } from '../lib/chat.mjs';
 import { enterConsole, fillLedger, untilCounted } from '../lib/console.mjs';
 import { declarations, toolsets } from '../lib/declarations.mjs';
-import { startStack, until } from '../lib/harness.mjs';
+import { seeded, startStack, until } from '../lib/harness.mjs';
+import { ScriptedProvider, section } from '../lib/providers.mjs';
 import { RECEIVER_INI, startReceiver } from '../lib/receiver.mjs';
 import { addShare, SHARES_INI } from '../lib/shares.mjs';
 import { startExamples } from '../lib/sources.mjs';
@@ -13,8 +14,8 @@ import { fillViews } from '../lib/views.mjs';
 import { bodyOf, HUB, pathOf } from './corpus.mjs';
 
 export const PAGES = 1000;
-const MEDIA = 100;
-const FILES = 500;
+export const MEDIA = 100;
+export const FILES = 500;
 const VIEWS = 50_000;
 const CALLS = 20_000;
 const DIRECTORY_INI = '[directory company]\ndomains = example.com\n';
@@ -48,9 +49,18 @@ async function startServers() {
     const outside = await startExamples();
     const receiver = await startReceiver();
     const chat = await startChat();
+    const provider = await new ScriptedProvider().start();
+    const ini = [
+        SHARES_INI,
+        outside.ini,
+        chat.ini,
+        RECEIVER_INI,
+        DIRECTORY_INI,
+        section('corp', `${provider.url}/corp`),
+    ].join('');
     const stack = await startStack({
         release: true,
-        ini: `${SHARES_INI}${outside.ini}${chat.ini}${RECEIVER_INI}${DIRECTORY_INI}`,
+        ini,
         server: `mcp_toolsets ${toolsets.join(' ')}; location /api/ { mcp_api; }`,
     });
     stack.agent = new Agent({ keepAlive: true });
@@ -63,9 +73,10 @@ async function startServers() {
         outside.close();
         receiver.stop();
         chat.stop();
+        provider.close();
         return stack.stop();
     };
-    return { stack, outside, receiver, stop };
+    return { stack, ini, outside, receiver, chat, stop };
 }
 
 async function fill(site, scale) {
@@ -102,6 +113,23 @@ async function fill(site, scale) {
     return { owner, home, tokens, call, visitor: await enterConsole(stack, owner) };
 }
 
+/** Gives a function that draws numbers from 1 to below `count`, none twice. SEED sets their order. */
+function lottery() {
+    const random = seeded('survey inputs');
+    const drawn = new Set();
+    return (kind, count) => {
+        const first = random.int(1, count - 1);
+        for (let step = 0; step < count - 1; step++) {
+            const n = 1 + ((first + step) % (count - 1));
+            if (!drawn.has(`${kind} ${n}`)) {
+                drawn.add(`${kind} ${n}`);
+                return n;
+            }
+        }
+        throw new Error(`every ${kind} has been used`);
+    };
+}
+
 export async function startInstallation(scale) {
     const site = await startServers();
     const counts = {};
@@ -110,7 +138,8 @@ export async function startInstallation(scale) {
             ...site,
             ...(await fill(site, scale)),
             scale,
-            /** 1, 2, 3... for each kind of thing, so that no input is used twice. */
+            draw: lottery(),
+            /** 1, 2, 3... for each kind of thing that is made as it is needed. */
             next: (kind) => (counts[kind] = (counts[kind] ?? 0) + 1),
             one: async (sql, ...params) => Object.values((await site.stack.sql(sql, params))[0])[0],
         };

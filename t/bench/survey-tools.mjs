@@ -1,12 +1,11 @@
 // Every tool, through MCP and REST, with its declaration's example turned to unused things.
 import { declarations, isRestOnly } from '../lib/declarations.mjs';
-import { until } from '../lib/harness.mjs';
 import { rest } from '../lib/rest.mjs';
 import { bodyOf, HUB } from './corpus.mjs';
 import * as fresh from './survey-inputs.mjs';
 import { PAGES } from './survey-installation.mjs';
 
-const NO_RUN_WORKS = `SELECT count(*) = 0 FROM runs, pg_sleep(0.1) WHERE state = 'working'`;
+const COVERS_ALL = ['run_docs_analyze', 'get_links, of the workspace'];
 
 const named = (ending) => (site) => fresh.name(site) + ending;
 const question = (site) => `How do I ${fresh.word(site)} the ${fresh.word(site)}?`;
@@ -50,7 +49,7 @@ const CHANGES = {
         return { visitor: visitors[site.next('visitor') % visitors.length].visitor };
     },
     get_run: (site) => ({ run_id: fresh.run(site) }),
-    cancel_run: (site) => ({ run_id: fresh.run(site) }),
+    cancel_run: async (site) => ({ run_id: await fresh.workingRun(site) }),
     fetch_url: ({ outside }) => outside.arguments.fetch_url,
     unregister_webhook: async (site) => ({ webhook_id: await fresh.newWebhook(site) }),
     replay_webhook_delivery: async (site) => ({ delivery_id: await fresh.delivery(site) }),
@@ -91,6 +90,14 @@ const SENDERS = {
     },
 };
 
+/** A change to a closed site waits for an owner. */
+async function approveAccess(site, surface, args) {
+    const closed = { workspace: 'home', access: 'password', password: fresh.email(site) };
+    await site.visitor.act('site/access', closed);
+    const asked = await SENDERS[surface](site, 'update_access', args);
+    await site.visitor.act('approval/approve', fresh.queryOf(JSON.parse(asked).url));
+}
+
 function operation(surface, tool, name, argumentsFor) {
     const place = tool.workspace !== false && { workspace_id: 'home' };
     const startsRun = tool.name.startsWith('run_');
@@ -98,11 +105,18 @@ function operation(surface, tool, name, argumentsFor) {
         surface,
         name: startsRun ? `${name}, to its end` : name,
         reads: tool.effect === 'read',
-        prepare: async (site) => ({ ...place, ...(await argumentsFor(site, tool)) }),
+        coversAll: COVERS_ALL.includes(name),
+        async prepare(site) {
+            const args = { ...place, ...(await argumentsFor(site, tool)) };
+            if (tool.name === 'update_access') {
+                await approveAccess(site, surface, args);
+            }
+            return args;
+        },
         async perform(site, args) {
             const problem = await SENDERS[surface](site, tool.name, args);
             if (startsRun) {
-                await until(() => site.one(NO_RUN_WORKS), 'the run', 120_000);
+                await fresh.untilRunsEnd(site);
             }
             return problem;
         },

@@ -1,9 +1,12 @@
 /*
  * Times every tool, console page and command at the usual size and at ten times that, and ranks
- * them. An operation has
+ * them. MATCH, a regular expression, chooses some by surface and name, and SEED other inputs:
+ *     make bench ONLY=survey MATCH='^console GET|purge' SEED=7
+ * An operation has
  *     surface, name
  *     reads                   these go first, before writes have set jobs going
  *     isLast                  it sets long jobs going
+ *     coversAll               its job is ten times as large at ten times the size
  *     prepare(site)           gives an input that has not been used; it is not timed
  *     perform(site, input)    gives what went wrong, or false
  *     lacksInput              it is only listed
@@ -16,7 +19,8 @@ import { PAGES, startInstallation } from './survey-installation.mjs';
 import { TOOLS } from './survey-tools.mjs';
 
 const SCALE = 10;
-const STEEP = 3;
+/** How many times faster than its job an operation may grow before it is pointed out. */
+const SLACK = { some: 3, all: 1.5 };
 const RUNS = { read: 13, write: 7, command: 3 };
 const PATIENCE_MS = 1000;
 
@@ -24,6 +28,7 @@ const HEAVIEST = `SELECT query FROM survey.pg_stat_statements WHERE userid = 'ng
                   ORDER BY total_exec_time DESC LIMIT 1`;
 
 const turnOf = ({ reads, isLast }) => (isLast ? 2 : Number(!reads));
+const outgrows = ({ coversAll, growth }) => growth > (coversAll ? SCALE * SLACK.all : SLACK.some);
 const mean = (runs, pick) => runs.reduce((sum, run) => sum + pick(run), 0) / runs.length;
 const cut = (text, length) =>
     text
@@ -86,19 +91,39 @@ async function timeAll(operations, scale) {
 }
 
 function ranking(results) {
-    const head = ['surface', 'operation', 'ms', 'engine', 'Postgres', 'CPU at 1x', 'growth'];
-    const rows = results.map(({ surface, name, usual, large, growth }) => [
+    const head = [
+        'surface',
+        'operation',
+        'ms',
+        'engine',
+        'Postgres',
+        'CPU at 1x',
+        'growth',
+        'of its job',
+    ];
+    const rows = results.map(({ surface, name, usual, large, growth, coversAll }) => [
         surface,
         name,
         ...[large.ms, large.engine, large.postgres, usual.cpu].map((value) => value.toFixed(1)),
         `${growth.toFixed(1)}x`,
-        growth > STEEP ? cut(large.query ?? '', 60) : '',
+        `${coversAll ? SCALE : 1}x`,
+        outgrows({ coversAll, growth }) ? cut(large.query ?? '', 60) : '',
     ]);
     return table([[...head, 'heaviest statement'], ...rows]);
 }
 
+function chosen(pattern) {
+    const matching = [...TOOLS, ...CONSOLE_PAGES, ...COMMANDS].filter(({ surface, name }) =>
+        new RegExp(pattern).test(`${surface} ${name}`),
+    );
+    if (matching.length === 0) {
+        throw new Error('MATCH fits no operation, such as "MCP get_page" or "console GET apps"');
+    }
+    return matching.sort((a, b) => turnOf(a) - turnOf(b));
+}
+
 async function measureSite() {
-    const all = [...TOOLS, ...CONSOLE_PAGES, ...COMMANDS].sort((a, b) => turnOf(a) - turnOf(b));
+    const all = chosen(process.env.MATCH ?? '');
     const operations = all.filter(({ lacksInput }) => !lacksInput);
     const [usual, large] = [await timeAll(operations, 1), await timeAll(operations, SCALE)];
     const results = operations.map((operation, at) => ({
@@ -130,8 +155,8 @@ async function measureSite() {
             value: median(timed, (result) => result.large.cpu),
         },
         {
-            what: `grew more than ${STEEP}x`,
-            value: timed.filter(({ growth }) => growth > STEEP).length,
+            what: 'grew faster than their job',
+            value: timed.filter(outgrows).length,
         },
     ].map((figure) => ({ ...figure, pages: PAGES * SCALE }));
 }
