@@ -146,6 +146,27 @@ describe("the console's pages about pages", () => {
         assert.equal(await count(`ledger_calls WHERE result ~ 'Clean'`), 1);
     });
 
+    test('a secret of ordinary words also goes from calls that never named the page', async () => {
+        const secret = 'Pelican contraseña 483920 true';
+        await wiki.put('vault', `# Vault\n\n${secret}\n`);
+        for (const query of ['is\npelican “contraseña”', 'pin 483920', 'pelicans']) {
+            await wiki.search(query, { under: 'elsewhere' });
+        }
+        const form = { id: 'vault', confirm: 'on' };
+        const typo = await post('pages/purge', { ...form, secret: 'Pelikan' });
+        assert.match(problemOf(typo), /does not hold that secret/);
+        await act('pages/purge', { ...form, secret });
+        const rows = await stack.sql(
+            `SELECT arguments::json ->> 'query' AS query, result::json FROM ledger_calls
+             WHERE arguments ~ 'elsewhere' ORDER BY at`,
+        );
+        assert.deepEqual(
+            rows.map(({ query }) => query),
+            ['is\n******* “***********”', 'pin 999999', 'pelicans'],
+        );
+        assert.deepEqual(await tablesWith('contraseña'), []);
+    });
+
     test('purging the latest revision takes the page back to the one before', async () => {
         await wiki.put('latest', '# Before');
         await edit('latest', 'Before', 'marlinspike');
@@ -172,7 +193,7 @@ describe("the console's pages about pages", () => {
         await act('pages/purge', { id: 'live', confirm: 'on' });
         assert.deepEqual(await tablesWith('halyard'), []);
         assert.equal((await wiki.call('get_page', { path: 'live' })).json.error, 'not_found');
-        assert.equal((await logged('purge_page')).length, 2);
+        assert.equal((await logged('purge_page')).length, 3);
 
         await stack.sql(
             `INSERT INTO ledger (at, workspace_id, duration_us, tool, initiator, outcome, arguments, result)

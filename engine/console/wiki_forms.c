@@ -104,6 +104,7 @@ static void purge_from_form(struct web_call *call, const char *action, struct pu
         return;
     }
     purge.page_id = change.page.id;
+    purge.secret = page_text(call, "secret");
     const char *problem = form_get(&call->form, "confirm").ptr
                               ? purge_page(call->db, &change.author, &purge)
                               : "tick the box to confirm the purge";

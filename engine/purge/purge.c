@@ -32,6 +32,8 @@ struct plan {
     struct db_table doomed;
     struct str kept_body;
     struct traces traces;
+    struct str secret;
+    bool has_secret;
 };
 
 static struct str body_of(const struct plan *plan, int row)
@@ -74,7 +76,9 @@ static void gather_traces(struct plan *plan)
         traces_add_path(&plan->traces, db_get_text(plan->history, row, PATH));
         if (db_get_bool(plan->history, row, IS_DOOMED)) {
             plan->db->arena = arena_new();
-            traces_add_words(&plan->traces, body_of(plan, row), &spared);
+            struct str body = body_of(plan, row);
+            plan->has_secret |= plan->secret.len && body.len && str_find(body, plan->secret);
+            traces_add_words(&plan->traces, body, &spared);
             traces_add_words(&plan->traces, db_get_text(plan->history, row, SUMMARY), &spared);
             arena_free(plan->db->arena);
             plan->db->arena = arena;
@@ -152,6 +156,7 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
     struct plan plan = {.db = db,
                         .author = author,
                         .page_id = purge->page_id,
+                        .secret = purge->secret,
                         .doomed.cells.arena = db->arena,
                         .traces.hashes.arena = db->arena};
     survey(&plan, purge->is_whole ? 0 : purge->first, purge->is_whole ? INT64_MAX : purge->last);
@@ -167,7 +172,13 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
     if (!uuid_is_nil(db_get_uuid(live, 0, 2)) && plan.last_kept + 1 < plan.history.count) {
         return PAGE_IS_MIRRORED ", and then purge its older revisions";
     }
+    if (plan.secret.len && !traces_add_named(&plan.traces, plan.secret)) {
+        return "the secret needs a word of 4 or more letters or digits, so leave it empty";
+    }
     gather_traces(&plan);
+    if (plan.secret.len && !plan.has_secret) {
+        return "the text to be purged does not hold that secret, so check its spelling";
+    }
     db_query(db, purge_revisions_sql, workspace, db_int(plan.page_id), db_ints(&plan.doomed, 0));
     if (purge->is_whole) {
         page_delete(db, author, db_get_text(live, 0, 0), STR_NONE);

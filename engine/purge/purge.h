@@ -11,6 +11,7 @@ struct purge {
     bool is_whole; /* or else these revisions, and any other with the same text as one of them */
     int64_t first;
     int64_t last;
+    struct str secret; /* in the purged text; its words are masked too. May be absent. */
 
     /* The outcome. Once it has committed, pass the scrub to scrub_hurry(). */
     int64_t revisions;

@@ -9,6 +9,8 @@
 /* A word is telltale from the first length if it has a digit, and from the second in any case. */
 #define SHORTEST_WITH_DIGIT 8
 #define SHORTEST_WITHOUT 20
+#define SHORTEST_NAMED 4
+#define LONGEST_NAMED 128
 #define MAX_NESTING 3
 
 static uint64_t hash_of(struct str text, bool is_path)
@@ -104,13 +106,87 @@ void traces_add_words(struct traces *traces, struct str text, const struct trace
     }
 }
 
+static bool is_letter(char c)
+{
+    return isalnum((unsigned char)c) || (unsigned char)c >= 0x80;
+}
+
+static uint64_t hash_of_named(struct str word)
+{
+    char lower[LONGEST_NAMED];
+    for (size_t i = 0; i < word.len; i++) {
+        lower[i] = (char)tolower((unsigned char)word.ptr[i]);
+    }
+    return ~hash_of((struct str){lower, word.len}, false);
+}
+
+/* A named word's length is kept among the hashes, which are never that small. */
+bool traces_add_named(struct traces *traces, struct str words)
+{
+    bool has_any = false;
+    for (struct str word, rest = words; rest.len; rest = str_skip(rest, word.len + 1)) {
+        for (word = str_head(rest, 0); word.len < rest.len && is_letter(rest.ptr[word.len]);) {
+            word.len++;
+        }
+        if (word.len >= SHORTEST_NAMED && word.len <= LONGEST_NAMED) {
+            add(traces, word.len);
+            add(traces, hash_of_named(word));
+            has_any = true;
+        }
+    }
+    return has_any;
+}
+
+/* Some scripts have no spaces, so any character outside ASCII may begin or end a word. */
+static bool is_boundary(struct str text, size_t at)
+{
+    if (at == 0 || at == text.len) {
+        return true;
+    }
+    unsigned char before = (unsigned char)text.ptr[at - 1];
+    unsigned char here = (unsigned char)text.ptr[at];
+    return (here & 0xC0) != 0x80 && !(isalnum(before) && isalnum(here));
+}
+
+static void mask_word(struct arena *arena, struct str text, struct str word, struct str *masked)
+{
+    size_t digits = 0;
+    while (digits < word.len && strchr("0123456789", word.ptr[digits])) {
+        digits++;
+    }
+    *masked = masked->ptr ? *masked : arena_copy(arena, text);
+    memset((char *)masked->ptr + (word.ptr - text.ptr), digits == word.len ? '9' : '*', word.len);
+}
+
+static void mask_named(struct arena *arena, const struct traces *traces, struct str text,
+                       size_t len, struct str *masked)
+{
+    size_t after_escape = 0;
+    for (size_t at = 0; at + len <= text.len; at++) {
+        struct str word = {text.ptr + at, len};
+        if (text.ptr[at] == '\\') {
+            struct str rest = str_skip(text, at + 1);
+            at += str_starts(rest, "u00") ? strlen("u0000") : !str_starts(rest, "\\");
+            after_escape = at + 1;
+        } else if (is_letter(*word.ptr) && (at == after_escape || is_boundary(text, at)) &&
+                   is_boundary(text, at + len) && has(traces, hash_of_named(word)) &&
+                   !str_has_word(STR("true false null"), word)) {
+            mask_word(arena, text, word, masked);
+        }
+    }
+}
+
 struct str traces_mask(struct arena *arena, const struct traces *traces, struct str text)
 {
     struct str masked = STR_NONE;
     for (struct str word, rest = text; (word = take_word(&rest)).ptr;) {
         if (has(traces, hash_of(word, false))) {
-            masked = masked.ptr ? masked : arena_copy(arena, text);
-            memset((char *)masked.ptr + (word.ptr - text.ptr), '*', word.len);
+            mask_word(arena, text, word, &masked);
+        }
+    }
+    for (size_t len = SHORTEST_NAMED; len <= LONGEST_NAMED; len++) {
+        if (has(traces, len)) {
+            mask_named(arena, traces, text, len, &masked);
         }
     }
     return masked;
