@@ -14,6 +14,13 @@ CREATE FUNCTION folder_of(path text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT '/' || lower(coalesce(substring(path FROM '^.*/'), '') COLLATE "C")
 $$;
 
+-- The last segment, roughly as path_link_name() gives it.
+CREATE FUNCTION leaf_of(path text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN translate(lower(split_part(path, '/', -1) COLLATE "C"), ' ', '-');
+
+-- For the links that lead nowhere here, but that a site generator may know by a page's name.
+CREATE INDEX ON page_links (workspace_id, leaf_of(target));
+
 -- The live page or the media file that a row of page_links leads to; NULL if there is none.
 -- `way` is the column that found it, from 1 for target to 4 for label, or 5 for a redirect.
 CREATE FUNCTION link_target(workspace uuid, target text, fallback text, wiki_name text, label text,

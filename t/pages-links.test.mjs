@@ -113,6 +113,33 @@ test('links in a Hugo site start from its content folder', async () => {
     assert.equal(await wiki.bodyOf('content/a/p'), body('blog/two'));
 });
 
+test('a move names the links that it cannot follow, and breaks none that would still work', async () => {
+    const wiki = await prepare({
+        'en/01-setup.md': '---\nid: start\n---\n[bare](Glossary.md) [lost](lost.md)',
+        'terms/Glossary.md': '# Glossary',
+        'intro.md': '---\nslug: /intro\n---\n# Intro',
+        'obsidian.md': '[a](01-setup.md)',
+        'hugo.md': '[a](/de/setup/)',
+        'docusaurus.md': '[a](/docs/en/start) [b](/docs/intro) [c](intro.md)',
+        'other/setup.md': '# Another',
+        'sound.md': '[a](other/setup) [b](en/01-setup)',
+    });
+    const { check_links_in } = await wiki.move('en/01-setup', 'guides/setup');
+    assert.deepEqual(check_links_in, ['docusaurus', 'hugo', 'obsidian']);
+    assert.match(await wiki.bodyOf('guides/setup'), /\(Glossary.md\) \[lost\]\(..\/en\/lost.md\)/);
+    assert.equal((await wiki.move('intro', 'basics/intro')).check_links_in, undefined);
+    assert.equal(
+        await wiki.bodyOf('docusaurus'),
+        '[a](/docs/en/start) [b](/docs/intro) [c](basics/intro.md)',
+    );
+
+    await stack.sql(
+        `INSERT INTO page_links SELECT workspace_id, id, generate_series(1, 50000), '', '', ''
+         FROM pages WHERE path = 'hugo'`,
+    );
+    assert.match((await wiki.ask('move_page', { path: 'hugo', to: 'x' })).message, /Split it/);
+});
+
 test('a moved page keeps its own links and its history, and leaves a redirect', async () => {
     const rows = [
         ['[a](b.md) ![i](i.png) [me](a#x)', '[a](../../g/b.md) ![i](../../g/i.png) [me](c#x)'],

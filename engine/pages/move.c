@@ -1,12 +1,14 @@
 #include "pages/move.h"
 
 #include "base/embed.h"
+#include "pages/front_matter.h"
 #include "pages/mend.h"
 #include "pages/path.h"
 
 #include <stdlib.h>
 
 EMBED(move_links_sql, "engine/pages/move_links.sql");
+EMBED(move_doubts_sql, "engine/pages/move_doubts.sql");
 EMBED(move_page_sql, "engine/pages/move_page.sql");
 EMBED(move_media_sql, "engine/pages/move_media.sql");
 
@@ -37,6 +39,7 @@ struct mover {
     struct move *move;
     struct db_rows at_risk; /* page by page */
     int row;
+    struct str slug; /* of the moved page; may be absent */
 };
 
 static int compare_addresses(const void *left, const void *right)
@@ -71,6 +74,16 @@ static struct str after_move(const struct move *move, struct str path, bool is_m
     return is_media == move->is_media && str_eq(path, move->path) ? move->to : path;
 }
 
+/* A slug from the top is the page's URL wherever its file is, so a link to that URL must stay. */
+static bool leads_to_slug(const struct mover *m, const struct written_link *link,
+                          const struct at_risk *was)
+{
+    return str_starts(m->slug, "/") && str_starts(link->place, "/") &&
+           !path_extension_length(link->place) && str_eq(was->end.path, m->move->path) &&
+           str_ends(str_without_slash(link->place),
+                    arena_copy(m->db->arena, str_without_slash(m->slug)).ptr);
+}
+
 static void add_page(struct mover *m, struct batch *batch)
 {
     struct arena *arena = m->db->arena;
@@ -86,7 +99,8 @@ static void add_page(struct mover *m, struct batch *batch)
             link_address(arena, holder, link, &address)
                 ? bsearch(&address, at_risk, count, sizeof *at_risk, compare_addresses)
                 : NULL;
-        if (was && (was->end.path.ptr || (link_is_relative(link) && !link->is_unsure))) {
+        if (was && !leads_to_slug(m, link, was) &&
+            (was->end.path.ptr || (link_is_relative(link) && !link->is_unsure))) {
             struct mend mend = {.link = *link, .from = path, .end = was->end};
             mend.end.path = was->end.path.ptr
                                 ? after_move(m->move, was->end.path, was->end.is_media)
@@ -158,6 +172,32 @@ static bool exists(struct db *db, const struct move *move, struct str path)
     return db_query(db, sql, db_uuid(move->author->workspace), db_text(path)).count > 0;
 }
 
+static bool has_too_many_links(struct db *db, const struct page *page)
+{
+    return db_query(db, "SELECT FROM page_links WHERE page_id = $1 OFFSET $2 LIMIT 1",
+                    db_int(page->id), db_int(MOVE_MAX_OWN_LINKS))
+        .count;
+}
+
+/* Before the move. Only links that the rules here cannot follow are in doubt. */
+static void find_doubts(struct mover *m, struct str body)
+{
+    struct db *db = m->db;
+    struct move *move = m->move;
+    move->doubtful = json_new(db->arena, JSON_ARRAY);
+    if (str_starts(m->slug, "/")) {
+        return;
+    }
+    struct db_rows rows =
+        db_query(db, move_doubts_sql, db_uuid(move->author->workspace), db_text(move->path),
+                 db_text(m->slug), db_text(front_matter_value(db->arena, body, "id")),
+                 db_int(MOVE_MAX_LISTED));
+    for (int row = 0; row < rows.count; row++) {
+        json_push(move->doubtful,
+                  json_string(db->arena, after_move(move, db_get_text(rows, row, 0), false)));
+    }
+}
+
 enum move_outcome move_run(struct db *db, struct move *move)
 {
     struct arena *arena = db->arena;
@@ -166,19 +206,28 @@ enum move_outcome move_run(struct db *db, struct move *move)
     if (!exists(db, move, move->path)) {
         return MOVE_NOT_FOUND;
     }
-    if (!move->is_media && (page_lock(db, move->author->workspace, move->path).is_mirrored ||
-                            page_lock(db, move->author->workspace, move->to).is_mirrored)) {
+    struct page page = move->is_media ? (struct page){.body = STR("")}
+                                      : page_lock(db, move->author->workspace, move->path);
+    if (!move->is_media &&
+        (page.is_mirrored || page_lock(db, move->author->workspace, move->to).is_mirrored)) {
         return MOVE_MIRRORED;
     }
     if (exists(db, move, move->to)) {
         return MOVE_OCCUPIED;
+    }
+    if (has_too_many_links(db, &page)) {
+        return MOVE_TOO_MANY_LINKS;
     }
     move->mended = json_new(arena, JSON_ARRAY);
     move->summary =
         arena_printf(arena, "Move %.*s to %.*s%s%.*s", STR_FMT(move->path), STR_FMT(move->to),
                      move->summary.len ? ": " : "", STR_FMT(move->summary));
     struct db_value name = db_text(path_link_name(arena, move->to));
-    struct mover mover = {.db = db, .lasting = arena, .move = move};
+    struct mover mover = {.db = db,
+                          .lasting = arena,
+                          .move = move,
+                          .slug = front_matter_value(arena, page.body, "slug")};
+    find_doubts(&mover, page.body);
     mover.at_risk = db_query(db, move_links_sql, workspace, db_text(move->path),
                              db_text(path_link_name(arena, move->path)), db_text(move->to), name,
                              db_bool(move->is_media));

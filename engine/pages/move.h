@@ -5,6 +5,7 @@
 #include "pages/store.h"
 
 #define MOVE_MAX_LISTED 50
+#define MOVE_MAX_OWN_LINKS 50000
 
 struct move {
     const struct page_author *author;
@@ -16,9 +17,10 @@ struct move {
     /* What came of it. */
     int64_t revision; /* a moved page's */
     int64_t links_mended;
-    int64_t pages_mended; /* not counting the moved one */
-    struct json *mended;  /* the first of their paths */
-    struct str obstacle;  /* the page that could not be mended */
+    int64_t pages_mended;  /* not counting the moved one */
+    struct json *mended;   /* the first of their paths */
+    struct json *doubtful; /* the first pages with a link that may mean it, and was not mended */
+    struct str obstacle;   /* the page that could not be mended */
 };
 
 enum move_outcome {
@@ -26,8 +28,9 @@ enum move_outcome {
     MOVE_NOT_FOUND,
     MOVE_OCCUPIED,
     MOVE_MIRRORED,
-    MOVE_UNSPELLABLE, /* a link's syntax cannot name the new path */
-    MOVE_TOO_LARGE,   /* a page would outgrow its limit */
+    MOVE_TOO_MANY_LINKS, /* the page itself links to too many paths */
+    MOVE_UNSPELLABLE,    /* a link's syntax cannot name the new path */
+    MOVE_TOO_LARGE,      /* a page would outgrow its limit */
 };
 
 /* Call it first in a transaction, and roll that back unless the move is done. */

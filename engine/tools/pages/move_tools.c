@@ -17,6 +17,13 @@ static void describe(struct call *call, const struct move *move)
     json_put_int(arena, result, "links_mended", move->links_mended);
     json_put_int(arena, result, "pages_mended", move->pages_mended);
     json_put(result, "mended", move->mended);
+    if (move->doubtful->count) {
+        json_put(result, "check_links_in", move->doubtful);
+        json_put_text(arena, result, "message",
+                      STR("Each page in check_links_in has a link that ends in the old name, in a "
+                          "form that only its site generator can follow. It was not rewritten: "
+                          "read it, and mend it if it meant what was moved."));
+    }
 }
 
 static void run(struct call *call, struct db *db, struct move *move)
@@ -36,6 +43,12 @@ static void run(struct call *call, struct db *db, struct move *move)
         return;
     case MOVE_MIRRORED:
         refuse_mirrored(call);
+        return;
+    case MOVE_TOO_MANY_LINKS:
+        call_refuse(
+            call, "invalid_arguments",
+            "The page links to more than %d different paths, so nothing was moved. Split it first.",
+            MOVE_MAX_OWN_LINKS);
         return;
     case MOVE_UNSPELLABLE:
         call_refuse(call, "invalid_arguments",
