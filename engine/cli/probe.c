@@ -38,7 +38,8 @@ struct probe_answer probe(struct arena *arena, const struct probe_request *reque
     }
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    answer.response = (struct fetch_response){(int)status, buf_str(&headers), buf_str(&body)};
+    answer.response =
+        (struct fetch_response){(int)status, buf_str(&headers), .body = buf_str(&body)};
     const char *not_json;
     answer.json = json_parse(arena, answer.response.body, &not_json);
     return answer;

@@ -32,6 +32,7 @@ struct fetch_response {
     int status;
     struct str headers; /* for fetch_header() */
     struct str body;
+    bool is_inside; /* libcurl had it from an address that is not public */
 };
 
 /*

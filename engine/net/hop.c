@@ -43,12 +43,22 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
     return len;
 }
 
+/* A kept connection was judged for an earlier request. */
+static bool went_inside(const struct hop *hop)
+{
+    char *peer = NULL;
+    struct address_range range = {.first = hop->permitted};
+    curl_easy_getinfo(hop->curl, CURLINFO_PRIMARY_IP, &peer);
+    return (hop->has_permitted || (peer && address_range_parse(str_from(peer), &range))) &&
+           !guard_permits(STR_NONE, STR_NONE, &range.first);
+}
+
 static void describe_response(const struct hop *hop)
 {
     long status = 0;
     curl_easy_getinfo(hop->curl, CURLINFO_RESPONSE_CODE, &status);
     *hop->response =
-        (struct fetch_response){(int)status, buf_str(&hop->headers), buf_str(&hop->body)};
+        (struct fetch_response){(int)status, buf_str(&hop->headers), .body = buf_str(&hop->body)};
 }
 
 static size_t take_body(char *bytes, size_t size, size_t count, void *context)
@@ -254,5 +264,6 @@ struct hop *hop_next(struct hop *hop, CURLcode code)
     char *location = NULL;
     curl_easy_getinfo(hop->curl, CURLINFO_REDIRECT_URL, &location);
     describe_response(hop);
+    hop->response->is_inside = went_inside(hop);
     return location && !hop->request->shows_redirects ? follow(hop, location) : end(hop, NULL);
 }

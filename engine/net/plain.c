@@ -150,7 +150,7 @@ static int take_head(http_parser *parser)
     struct turn *turn = parser->data;
     struct transfer *transfer = turn->transfer;
     transfer->response =
-        (struct fetch_response){(int)parser->status_code, buf_str(&turn->headers), STR("")};
+        (struct fetch_response){(int)parser->status_code, buf_str(&turn->headers), .body = STR("")};
     if (parser->status_code / 100 == 3 &&
         fetch_header(transfer->arena, &transfer->response, "location").ptr) {
         turn->problem = HOP_REDIRECTS;
