@@ -16,7 +16,7 @@ CREATE TABLE sources (
     ref          text, -- NULL for the default branch
     folder       text,
     sealed_token bytea,
-    is_private   boolean NOT NULL DEFAULT false, -- as GitHub last said
+    is_private   boolean NOT NULL DEFAULT false, -- as GitHub last said; also a site on an intranet
     may_publish  boolean NOT NULL DEFAULT false, -- an owner lets a public workspace mirror it anyway
 
     -- For is_backed(): who last set it up, and who stands behind its token.

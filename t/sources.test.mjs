@@ -255,7 +255,7 @@ describe('sources', () => {
         await set('--private');
         await call('configure_source', { source, mirror: true });
         assert.equal((await settled(source)).state, 'synced');
-        assert.match((await set('--public')).stderr, /private repositories \(closed\)/);
+        assert.match((await set('--public')).stderr, /private sources \(closed\)/);
         assert.deepEqual(await stack.sql('SELECT FROM workspaces WHERE is_public'), []);
 
         await owner.act('sources/publish', form({ source, allow: 'yes' }));
@@ -263,6 +263,21 @@ describe('sources', () => {
         assert.equal((await sync(source)).state, 'synced');
         assert.match(problemOf(await owner.post('sources/publish', form({ source }))), /public/);
         await set('--private');
+    });
+
+    test('an intranet site and an Enterprise repository are private too', async (t) => {
+        const setPublic = (value) => stack.sql('UPDATE workspaces SET is_public = $1', [value]);
+        t.after(() => setPublic(false));
+        site.pages['/'] = '<h1>Salaries</h1>';
+        const repo = github.add('acme/staff', { 'a.md': 'Salaries' }, { isEnterprise: true });
+        for (const [name, { url }] of Object.entries({ intranet: site, staff: repo })) {
+            await setPublic(true);
+            assert.equal(await errorOf('connect_source', { url, mirror: true }), 'forbidden');
+            await setPublic(false);
+            await mirror(url, name);
+        }
+        const { stderr } = await stack.tryCli('workspace', 'set', workspace.slug, '--public');
+        assert.match(stderr, /private sources \(intranet, staff\)/);
     });
 
     test('only an owner can revive the token of a connection that has ended', async () => {

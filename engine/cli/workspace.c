@@ -49,7 +49,7 @@ static const char *check_mirrors(struct db *db, struct uuid workspace)
     }
     return arena_printf(
                db->arena,
-               "anyone could search its mirrors of private repositories (%.*s): on the "
+               "anyone could search its mirrors of private sources (%.*s): on the "
                "console's Sources page, remove them with their pages or allow them in public",
                STR_FMT(names))
         .ptr;

@@ -177,3 +177,12 @@ int64_t exchange_retry_after(struct arena *arena, const struct exchange *exchang
 {
     return retry_after_s(arena, &exchange->response, MAX_WAIT_S);
 }
+
+bool errand_went_inside(const struct errand *errand)
+{
+    const struct exchange *exchange = errand->latest;
+    while (exchange && !exchange->response.is_inside) {
+        exchange = exchange->earlier;
+    }
+    return exchange != NULL;
+}

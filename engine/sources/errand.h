@@ -75,6 +75,9 @@ bool errand_admits(struct errand *errand, const struct location *location);
 /* Forgets a failure, to try something else. */
 bool errand_recover(struct errand *errand);
 
+/* Whether any answer came from an address that is not public. */
+bool errand_went_inside(const struct errand *errand);
+
 /* Where a redirect leads; absent for any other answer. */
 struct str exchange_redirect(struct arena *arena, const struct exchange *exchange);
 /* Retry-After, in seconds from now and a day at most; 0 if there is none. */

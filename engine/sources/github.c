@@ -208,9 +208,16 @@ struct json *github_about(struct errand *errand, const struct source *source)
     return get(errand, source, &url);
 }
 
-bool github_is_private(const struct json *about)
+bool github_is_enterprise(const struct errand *errand)
 {
-    return !json_is(json_get(about, "private"), JSON_FALSE);
+    return fetch_header(errand->arena, &errand->latest->response, "x-github-enterprise-version")
+        .ptr;
+}
+
+bool github_is_private(const struct errand *errand, const struct json *about)
+{
+    /* There, public means open to the company. */
+    return !json_is(json_get(about, "private"), JSON_FALSE) || github_is_enterprise(errand);
 }
 
 struct str github_commit(struct errand *errand, const struct source *source)

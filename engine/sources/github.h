@@ -19,8 +19,10 @@ struct json *github_json(struct errand *errand, const struct exchange *exchange)
 struct str github_next_page(struct errand *errand, const struct exchange *exchange);
 
 struct json *github_about(struct errand *errand, const struct source *source);
-/* True unless that answer says otherwise. */
-bool github_is_private(const struct json *about);
+/* After an answer from the API. */
+bool github_is_enterprise(const struct errand *errand);
+/* True unless that answer says otherwise. On Enterprise Server, always. */
+bool github_is_private(const struct errand *errand, const struct json *about);
 /* The id of the commit that the source's ref names now. */
 struct str github_commit(struct errand *errand, const struct source *source);
 /* A file's or folder's object. `path` is from the top of the repository. */

@@ -81,7 +81,7 @@ static bool probe_github(struct errand *errand, struct str target, struct source
                            "/OWNER/NAME/tree/BRANCH/FOLDER.");
     }
     struct json *about = github_about(errand, source);
-    source->is_private = github_is_private(about);
+    source->is_private = github_is_private(errand, about);
     struct str current = json_text(json_get(about, "full_name"));
     source->repository = is_repository(arena, current) ? current : source->repository;
     if (!about || (both.len && !find_ref(errand, both, source))) {
@@ -188,6 +188,7 @@ static bool probe_site(struct errand *errand, struct location at, bool must_craw
         return false;
     }
     source->url = at.text;
+    source->is_private = errand_went_inside(errand);
     source->name = name_from(errand->arena, at.host);
     enum listing listing = listing_of(errand, exchange, at.origin);
     if (listing != NO_SITEMAP) {

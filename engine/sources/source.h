@@ -9,7 +9,8 @@
 /* In the history of the pages that a sync writes. */
 #define SOURCE_ACTION "sync"
 #define SOURCE_IS_EXPOSED                                                                          \
-    "The repository is private, and anyone can search this workspace. An owner can allow such a "  \
+    "The source is private or on an intranet, and anyone can search this workspace. An owner can " \
+    "allow such a "                                                                                \
     "mirror on the console's Sources page."
 
 /* sql/023_sources.sql explains the members. */

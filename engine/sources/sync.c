@@ -173,8 +173,10 @@ static void record(struct db *db, struct visit *visit, enum visit_outcome outcom
         pause_for(db, source, errand->wait_s);
         return;
     }
-    if (!visit->key.len && outcome != VISIT_FAILED) {
+    if (source->api.ptr && !visit->key.len && outcome != VISIT_FAILED) {
         source_set_private(db, source, visit->is_private);
+    } else if (!source->api.ptr && !source->is_private && errand_went_inside(errand)) {
+        source_set_private(db, source, true);
     }
     if (sources_exposed(db, source->workspace, source->id).ptr) {
         end(db, source, SOURCE_IS_EXPOSED);

@@ -84,7 +84,9 @@ enum visit_outcome visit_github(struct visit *visit)
         if (!about) {
             return VISIT_FAILED;
         }
-        visit->is_private = github_is_private(about);
+        visit->is_private = github_is_private(&visit->errand, about);
+    } else {
+        visit->is_private = github_is_enterprise(&visit->errand);
     }
     visit_add(visit, STR("/"), true, commit);
     return VISIT_NO_PAGE;

@@ -127,7 +127,7 @@ async function answer(repo, name, endpoint, request, url) {
 /** `intercept(request)` may give [status, body, headers] in place of the usual answer. */
 export async function startGitHub() {
     const repos = {};
-    const route = (request) => {
+    const route = async (request) => {
         const url = new URL(request.url, github.url);
         const [, name, endpoint] = url.pathname.match(/^\/repos\/([^/]+\/[^/]+)(.*)/);
         const { authorization } = request.headers;
@@ -142,7 +142,15 @@ export async function startGitHub() {
             const location = `${repo.movedTo}${endpoint}${url.search}`;
             return [request.method === 'GET' ? 301 : 307, { message: 'Moved' }, { location }];
         }
-        return answer(repo, name, decodeURIComponent(endpoint), request, url);
+        const [status, body, headers] = await answer(
+            repo,
+            name,
+            decodeURIComponent(endpoint),
+            request,
+            url,
+        );
+        const edition = repo.isEnterprise && { 'x-github-enterprise-version': '3.17.0' };
+        return [status, body, { ...headers, ...edition }];
     };
     const github = await serve(async (request, response) => {
         const [status, body, headers] =
