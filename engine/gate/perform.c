@@ -2,6 +2,7 @@
 
 #include "accounts/grant.h"
 #include "base/log.h"
+#include "db/defer.h"
 #include "gate/record.h"
 
 #define MAX_WAITING_JOBS 1024
@@ -27,6 +28,9 @@ static void run_write(struct invocation *inv, struct db *db)
     (inv->is_booking ? handler->keeps_books : handler->run)(&inv->call, db);
     if (inv->before_commit && !db->failure && !inv->call.refusal) {
         inv->before_commit(inv, db);
+    }
+    if (record_is_paid(inv)) {
+        db_settle(db); /* so that a refusal below can only be the balance's */
     }
     if (db->failure || gave_up(inv)) {
         db_rollback(db);
