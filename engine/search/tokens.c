@@ -47,9 +47,8 @@ static struct {
     _Atomic uint64_t term;
 } stems[STEM_SLOTS];
 
-int64_t term_of_word(struct tokenizer *t, struct str word)
+static int64_t term_of_hashed(struct tokenizer *t, struct str word, uint64_t hash)
 {
-    uint64_t hash = XXH3_64bits(word.ptr, word.len);
     size_t slot = hash % STEM_SLOTS;
     uint64_t term = atomic_load_explicit(&stems[slot].term, memory_order_relaxed);
     if ((atomic_load_explicit(&stems[slot].check, memory_order_relaxed) ^ term) == hash) {
@@ -64,6 +63,11 @@ int64_t term_of_word(struct tokenizer *t, struct str word)
     atomic_store_explicit(&stems[slot].term, term, memory_order_relaxed);
     atomic_store_explicit(&stems[slot].check, hash ^ term, memory_order_relaxed);
     return (int64_t)term;
+}
+
+int64_t term_of_word(struct tokenizer *t, struct str word)
+{
+    return term_of_hashed(t, word, XXH3_64bits(word.ptr, word.len));
 }
 
 int64_t term_of_pair(int64_t first, int64_t second)
@@ -81,9 +85,10 @@ int64_t term_of_path(struct str path)
 static void emit(struct tokenizer *t, enum token_kind kind, size_t start, size_t end)
 {
     if (kind != TOKEN_COMPOUND || end - start <= LONGEST_COMPOUND) {
-        struct token token = {
-            term_of_word(t, (struct str){t->letters.ptr + start, end - start}), kind, {0}};
-        BUF_PUSH(&t->tokens, token);
+        /* The token holds its word's hash until the end of the text, while the slot is fetched. */
+        uint64_t hash = XXH3_64bits(t->letters.ptr + start, end - start);
+        __builtin_prefetch(&stems[hash % STEM_SLOTS]);
+        BUF_PUSH(&t->tokens, ((struct token){(int64_t)hash, kind, {0}}));
         BUF_PUSH(&t->spans, ((struct span){start, end}));
     }
 }
@@ -261,6 +266,7 @@ const struct token *tokenize(struct tokenizer *t, struct str text, size_t *count
     for (size_t i = 0; i < *count; i++) {
         tokens[i].word =
             (struct str){t->letters.ptr + spans[i].start, spans[i].end - spans[i].start};
+        tokens[i].term = term_of_hashed(t, tokens[i].word, (uint64_t)tokens[i].term);
     }
     return tokens;
 }
