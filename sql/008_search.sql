@@ -30,6 +30,7 @@ CREATE TABLE search_segments (
     size        bigint NOT NULL, -- in chunks, 65,535 at most
     removed     bigint NOT NULL DEFAULT 0, -- how many of them may be gone
     bytes       bigint NOT NULL DEFAULT 0, -- of its postings
+    made_at     timestamptz NOT NULL DEFAULT now(),
     first_chunk bigint NOT NULL,
     last_chunk  bigint NOT NULL,
     is_run      boolean NOT NULL, -- its chunks are first_chunk, first_chunk + 1...

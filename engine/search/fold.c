@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+#define PIECE_CHANGES 1024
+#define FIRST_BLOCK_POSTINGS 5
+
 EMBED(search_fold_take_sql, "engine/search/fold_take.sql");
 
 enum column {
@@ -16,10 +19,26 @@ enum column {
     BODY
 };
 
+/* A list grows by half at a time and is never copied, so a fold holds little but its postings. */
+struct block {
+    struct block *previous;
+    size_t start; /* in the list */
+    struct posting postings[];
+};
+
 struct list {
     int64_t term;
-    size_t count;
-    struct posting *postings;
+    uint32_t count;
+    uint32_t capacity;
+    struct posting *next;
+    struct block *last;
+};
+
+struct fold {
+    struct arena *arena;
+    struct term_set terms;
+    struct buf lists; /* by the term's number */
+    struct buf chunks;
 };
 
 static int by_term(const void *left, const void *right)
@@ -29,70 +48,99 @@ static int by_term(const void *left, const void *right)
     return (a->term > b->term) - (a->term < b->term);
 }
 
-static struct str *packed_terms(struct arena *arena, struct db_rows rows)
+static void add_posting(struct fold *fold, int64_t term, struct posting posting)
+{
+    size_t number = term_set_add(&fold->terms, term);
+    if (number == BUF_COUNT(&fold->lists, struct list)) {
+        BUF_PUSH(&fold->lists, ((struct list){.term = term}));
+    }
+    struct list *list = &BUF_ITEMS(&fold->lists, struct list)[number];
+    if (list->count == list->capacity) {
+        uint32_t more = FIRST_BLOCK_POSTINGS + list->count / 2;
+        struct block *block = arena_alloc(fold->arena, sizeof *block + more * sizeof posting);
+        block->previous = list->last;
+        block->start = list->count;
+        list->last = block;
+        list->next = block->postings;
+        list->capacity += more;
+    }
+    *list->next++ = posting;
+    list->count++;
+}
+
+static void add_chunk(struct fold *fold, int64_t id, struct str packed)
+{
+    size_t place = fold->chunks.len / CHUNK_ID_BYTES;
+    pack_int64(&fold->chunks, id);
+    for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
+        add_posting(fold, unpack_int64(packed.ptr + at),
+                    posting_of(place, (uint8_t)packed.ptr[at + PENDING_TERM_BYTES - 1]));
+    }
+}
+
+static void add_piece(struct fold *fold, struct arena *arena, struct db_rows rows)
 {
     struct weights weights = weights_new(arena);
-    struct str *packed = arena_calloc(arena, (size_t)rows.count, sizeof *packed);
+    int64_t removed = 0;
     for (int row = 0; row < rows.count; row++) {
+        int64_t id = db_get_int(rows, row, CHUNK);
+        struct str packed = db_get_text(rows, row, TERMS);
         struct search_hit chunk = {db_get_text(rows, row, PATH), db_get_text(rows, row, TITLE),
                                    db_get_text(rows, row, HEADING_PATH),
                                    .text = db_get_text(rows, row, BODY)};
-        packed[row] =
-            chunk.path.ptr ? weigh_packed(&weights, &chunk) : db_get_text(rows, row, TERMS);
-    }
-    return packed;
-}
-
-/* A list for each term, with room for its postings but none in it yet. */
-static struct list *measure_lists(struct arena *arena, const struct str *chunks, int count,
-                                  struct term_set *terms)
-{
-    struct buf lists = {.arena = arena};
-    buf_grow(&lists, 0);
-    for (int row = 0; row < count; row++) {
-        struct str packed = chunks[row];
-        for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
-            int64_t term = unpack_int64(packed.ptr + at);
-            size_t number = term_set_add(terms, term);
-            if (number == BUF_COUNT(&lists, struct list)) {
-                BUF_PUSH(&lists, ((struct list){.term = term}));
-            }
-            BUF_ITEMS(&lists, struct list)[number].count++;
+        if (!packed.ptr) {
+            removed = id;
+        } else if (id != removed) {
+            add_chunk(fold, id, chunk.path.ptr ? weigh_packed(&weights, &chunk) : packed);
         }
     }
-    struct list *list = BUF_ITEMS(&lists, struct list);
-    for (size_t i = 0; i < term_set_count(terms); i++) {
-        list[i].postings = arena_alloc(arena, list[i].count * sizeof(struct posting));
-        list[i].count = 0;
-    }
-    return list;
 }
 
-void segment_fold(struct db *db, struct uuid collection, int64_t most_changes)
+static void gather(const struct list *list, struct posting *postings)
 {
-    struct db_rows rows =
-        db_query(db, search_fold_take_sql, db_uuid(collection), db_int(most_changes));
-    const struct str *terms_by_row = packed_terms(db->arena, rows);
-    struct term_set terms = {.terms.arena = db->arena};
-    struct list *lists = measure_lists(db->arena, terms_by_row, rows.count, &terms);
-    if (rows.count == 0) {
-        return;
+    size_t end = list->count;
+    for (const struct block *block = list->last; block; block = block->previous) {
+        memcpy(postings + block->start, block->postings, (end - block->start) * sizeof *postings);
+        end = block->start;
     }
-    struct buf chunks = {.arena = db->arena};
-    for (int row = 0; row < rows.count; row++) {
-        pack_int64(&chunks, db_get_int(rows, row, CHUNK));
-        struct str packed = terms_by_row[row];
-        for (size_t at = 0; at < packed.len; at += PENDING_TERM_BYTES) {
-            struct list *list = &lists[term_set_find(&terms, unpack_int64(packed.ptr + at))];
-            list->postings[list->count++] =
-                posting_of((size_t)row, (uint8_t)packed.ptr[at + PENDING_TERM_BYTES - 1]);
-        }
-    }
+}
+
+static void write_segment(struct db *db, struct uuid collection, const struct fold *fold)
+{
+    struct list *lists = BUF_ITEMS(&fold->lists, struct list);
+    struct posting *postings =
+        arena_alloc(fold->arena, fold->chunks.len / CHUNK_ID_BYTES * sizeof *postings);
     /* In order, each insert lands beside the last one in both indexes. */
-    qsort(lists, term_set_count(&terms), sizeof *lists, by_term);
-    struct segment_writer writer = segment_begin(db, collection, buf_str(&chunks));
-    for (size_t i = 0; i < term_set_count(&terms); i++) {
-        segment_add(&writer, lists[i].term, lists[i].postings, lists[i].count);
+    qsort(lists, term_set_count(&fold->terms), sizeof *lists, by_term);
+    struct segment_writer writer = segment_begin(db, collection, buf_str(&fold->chunks));
+    for (size_t i = 0; i < term_set_count(&fold->terms); i++) {
+        gather(&lists[i], postings);
+        segment_add(&writer, lists[i].term, postings, lists[i].count);
     }
     segment_end(&writer);
+}
+
+int64_t segment_fold(struct db *db, struct uuid collection, int64_t most_changes)
+{
+    struct arena *arena = db->arena;
+    struct fold fold = {arena, .terms.terms.arena = arena, .lists.arena = arena,
+                        .chunks.arena = arena};
+    buf_grow(&fold.lists, 0);
+    int64_t taken = 0;
+    for (int64_t after = 0, last = -1; last && taken < most_changes; after = last) {
+        int64_t wanted =
+            most_changes - taken < PIECE_CHANGES ? most_changes - taken : PIECE_CHANGES;
+        db->arena = arena_new();
+        struct db_rows rows =
+            db_query(db, search_fold_take_sql, db_uuid(collection), db_int(after), db_int(wanted));
+        add_piece(&fold, db->arena, rows);
+        taken += rows.count;
+        last = db_get_int(rows, (int)wanted - 1, CHUNK);
+        arena_free(db->arena);
+    }
+    db->arena = arena;
+    if (fold.chunks.len) {
+        write_segment(db, collection, &fold);
+    }
+    return taken;
 }

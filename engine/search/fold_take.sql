@@ -1,7 +1,9 @@
--- Takes up to $2 pending changes. A removal is charged to each segment that may hold its chunk.
+-- Takes about $3 pending changes, of the chunks after $2, and never parts a chunk from its removal.
+-- A removal is charged to each segment that may hold its chunk. It comes before the chunk's terms.
 WITH taken AS (
     DELETE FROM search_pending WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM search_pending WHERE collection = $1 ORDER BY chunk LIMIT $2))
+        SELECT ctid FROM search_pending WHERE collection = $1 AND chunk > $2
+        ORDER BY chunk FETCH FIRST ($3) ROWS WITH TIES))
     RETURNING chunk, terms
 ), charged AS (
     UPDATE search_segments s SET removed = s.removed + charges.count
@@ -11,9 +13,8 @@ WITH taken AS (
     WHERE s.collection = $1 AND s.id = charges.id
 )
 SELECT chunk, terms, unweighed.*
-FROM (SELECT * FROM taken ORDER BY chunk) sorted
+FROM (SELECT * FROM taken ORDER BY chunk, terms IS NOT NULL) sorted
 LEFT JOIN LATERAL (
     SELECT path, title, heading_path, body FROM search_chunks
     WHERE terms = '' AND collection = $1 AND id = chunk OFFSET 0
 ) unweighed ON true
-WHERE terms IS NOT NULL AND chunk NOT IN (SELECT chunk FROM taken WHERE terms IS NULL)

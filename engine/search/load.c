@@ -29,8 +29,6 @@ static void catch_up(struct search_load *load, bool is_last)
 {
     while (upkeep_step(&load->db, load->collection, upkeep_of(load, is_last))) {
         load->steps++;
-        /* Until autovacuum came, each query would step over the dead rows. */
-        db_script(&load->db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
     }
 }
 

@@ -7,6 +7,9 @@
 #define FAN_IN 4
 #define TOP_TIER 3
 #define LOAD_WAIT_S 2
+#define BURST_MS 500
+#define BURST_WAIT_S 1
+#define VACUUM_CHANGES 2000
 #define SEGMENT_LOCK "uuid_hash_extended($1, hashtext('search segments'))"
 
 struct policy {
@@ -17,7 +20,7 @@ struct policy {
 
 /* Every query reads the pending changes, so they are kept few. */
 static const struct policy policies[] = {
-    [UPKEEP_JOB] = {128, 2048, 25},     [UPKEEP_LOAD_START] = {2000, 16383, 25},
+    [UPKEEP_JOB] = {128, 16383, 25},    [UPKEEP_LOAD_START] = {2000, 16383, 25},
     [UPKEEP_LOAD] = {15000, 16383, 25}, [UPKEEP_LOAD_END] = {1, 16383, 25},
     [UPKEEP_FORGET] = {1, 2048, 0},
 };
@@ -59,20 +62,38 @@ static bool merge_some(struct db *db, struct uuid collection, const struct polic
     return false;
 }
 
-/* No query sees a chunk that a load left unweighed, so a job does not let one wait. */
-static bool fold_some(struct db *db, struct uuid collection, enum upkeep upkeep)
+/*
+ * A fold writes a row for each term, however few chunks have it. Under a burst of writes a job
+ * therefore lets the changes gather, and does not chase them with one small fold after another.
+ */
+static bool lets_changes_gather(struct db *db, struct uuid collection, int64_t pending)
 {
-    struct db_rows pending =
+    bool waits = pending < policies[UPKEEP_JOB].most_fold &&
+                 db_query(db,
+                          "SELECT FROM search_segments WHERE collection = $1"
+                          " AND made_at BETWEEN now() - $2 * interval '1 ms' AND now()",
+                          db_uuid(collection), db_int(BURST_MS))
+                     .count;
+    if (waits) {
+        job_enqueue(db, &search_job, uuid_to_text(db->arena, collection), BURST_WAIT_S);
+    }
+    return waits;
+}
+
+static bool is_fold_due(struct db *db, struct uuid collection, enum upkeep upkeep)
+{
+    struct db_rows rows =
         db_query(db,
                  "SELECT count(*), bool_or(terms = '') FROM (SELECT terms FROM search_pending"
                  " WHERE collection = $1 LIMIT $2) some_pending",
-                 db_uuid(collection), db_int(policies[upkeep].least_fold));
-    bool is_due = db_get_int(pending, 0, 0) == policies[upkeep].least_fold ||
-                  (upkeep == UPKEEP_JOB && db_get_bool(pending, 0, 1));
-    if (is_due) {
-        segment_fold(db, collection, policies[upkeep].most_fold);
+                 db_uuid(collection), db_int(policies[upkeep].most_fold));
+    int64_t pending = db_get_int(rows, 0, 0);
+    bool has_enough = pending >= policies[upkeep].least_fold;
+    if (upkeep != UPKEEP_JOB) {
+        return has_enough;
     }
-    return is_due;
+    /* No query sees a chunk that a load left unweighed, so a job does not let one wait. */
+    return db_get_bool(rows, 0, 1) || (has_enough && !lets_changes_gather(db, collection, pending));
 }
 
 /* Many small folds cost several times what one large one does, so a job leaves a load alone. */
@@ -95,10 +116,20 @@ bool upkeep_step(struct db *db, struct uuid collection, enum upkeep upkeep)
     struct arena *outer = db->arena;
     db->arena = arena_new();
     db_script(db, "BEGIN; SET LOCAL enable_seqscan = off");
-    bool did_some =
-        may_run(db, collection, upkeep) &&
-        (merge_some(db, collection, &policies[upkeep]) || fold_some(db, collection, upkeep));
+    bool did_some = false;
+    int64_t folded = 0;
+    if (may_run(db, collection, upkeep)) {
+        did_some = merge_some(db, collection, &policies[upkeep]);
+        if (!did_some && is_fold_due(db, collection, upkeep)) {
+            folded = segment_fold(db, collection, policies[upkeep].most_fold);
+            did_some = true;
+        }
+    }
     did_some &= db_commit(db);
+    if (folded >= VACUUM_CHANGES) {
+        /* Until autovacuum came, each query would step over the dead rows. */
+        db_script(db, "VACUUM (SKIP_LOCKED, TRUNCATE off) search_pending");
+    }
     arena_free(db->arena);
     db->arena = outer;
     return did_some;

@@ -7,7 +7,7 @@
 #define LOAD_LOCK "uuid_hash_extended($1, hashtext('search load'))"
 
 enum upkeep {
-    UPKEEP_JOB, /* the engine's share, in little memory */
+    UPKEEP_JOB, /* the engine's share */
     UPKEEP_LOAD_START,
     UPKEEP_LOAD,
     UPKEEP_LOAD_END,

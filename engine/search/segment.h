@@ -21,7 +21,7 @@ void segment_add(struct segment_writer *writer, int64_t term, const struct posti
                  size_t count);
 void segment_end(struct segment_writer *writer);
 
-/* Turns the oldest pending changes into a segment. */
-void segment_fold(struct db *db, struct uuid collection, int64_t most_changes);
+/* Turns the oldest pending changes into a segment, and says how many it took. */
+int64_t segment_fold(struct db *db, struct uuid collection, int64_t most_changes);
 /* Replaces the segments, an array of ids, by one that leaves out the chunks that are gone. */
 void segment_merge(struct db *db, struct uuid collection, struct db_value segments);
