@@ -36,6 +36,8 @@ CREATE TABLE page_revisions (
     body         bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, page_id, revision)
 );
+-- Compressed in its row if it fits there, which spares a write the TOAST table and its index.
+ALTER TABLE page_revisions ALTER body SET STORAGE MAIN;
 CREATE INDEX ON page_revisions (workspace_id, at, path);
 
 -- A deleted page has left `pages`, so no tool can come upon it. Its body is its last revision.

@@ -102,7 +102,7 @@ static void store(struct indexer *indexer, struct db_rows rows, const struct rea
         const struct reading *file = &reading->files[i];
         documents[i] = (struct search_document){
             db_get_int(rows, i, 0), file->path, str_last_segment(file->path),
-            chunks_of(db->arena, db_get_text(rows, i, 2), file->text)};
+            .chunks = chunks_of(db->arena, db_get_text(rows, i, 2), file->text)};
         db_table_add(&covered, db_int(documents[i].id), db_text(str_from(file->coverage)));
     }
     db_begin(db);

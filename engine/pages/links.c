@@ -1,6 +1,7 @@
 #include "pages/links.h"
 
 #include "base/embed.h"
+#include "db/defer.h"
 
 EMBED(links_save_sql, "engine/pages/links_save.sql");
 EMBED(links_resolve_sql, "engine/pages/links_resolve.sql");
@@ -11,10 +12,13 @@ static void add_address(struct db_table *table, int64_t number, struct link_addr
                  db_text(address.name), db_text(address.label));
 }
 
-void links_collect(struct link_update *update, int64_t page, struct str path, struct str body)
+void links_collect(struct link_update *update, int64_t page, struct str path, struct str body,
+                   bool is_new)
 {
     struct arena *arena = update->links.cells.arena;
-    db_table_add(&update->pages, db_int(page));
+    if (!is_new) {
+        db_table_add(&update->pages, db_int(page));
+    }
     struct written_links links = links_scan(arena, body);
     for (size_t i = 0; i < links.count; i++) {
         struct link_address address;
@@ -27,7 +31,10 @@ void links_collect(struct link_update *update, int64_t page, struct str path, st
 void links_save(struct db *db, struct uuid workspace, const struct link_update *update)
 {
     const struct db_table *links = &update->links;
-    db_query(db, links_save_sql, db_uuid(workspace), db_ints(&update->pages, 0), db_ints(links, 0),
+    if (db_table_count(&update->pages) + db_table_count(links) == 0) {
+        return;
+    }
+    db_defer(db, links_save_sql, db_uuid(workspace), db_ints(&update->pages, 0), db_ints(links, 0),
              db_texts(links, 1), db_texts(links, 2), db_texts(links, 3), db_texts(links, 4));
 }
 

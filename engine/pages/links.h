@@ -12,7 +12,8 @@ struct link_update {
 };
 
 /* For the store: what page_links is to hold for a page. Nothing is written until links_save(). */
-void links_collect(struct link_update *update, int64_t page, struct str path, struct str body);
+void links_collect(struct link_update *update, int64_t page, struct str path, struct str body,
+                   bool is_new);
 void links_save(struct db *db, struct uuid workspace, const struct link_update *update);
 
 /* Which part of an address found it. The numbers are those of link_target(). */

@@ -1,5 +1,5 @@
--- $1 workspace, $2 pages, $3 to $7 all their links. Only the difference is written. A full join
--- is never a nested loop, so the plan also suits a page with very many links.
+-- $1 workspace, $2 the pages that are not new, $3 to $7 all pages' links. Only the difference is
+-- written. A full join is never a nested loop, so the plan also suits a page with very many links.
 WITH differing AS (
     SELECT old.place, page_id, target, fallback, name, label
     FROM (

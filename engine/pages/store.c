@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/embed.h"
 #include "base/text.h"
+#include "db/defer.h"
 #include "db/table.h"
 #include "pages/chunks.h"
 #include "pages/links.h"
@@ -40,6 +41,11 @@ struct draft {
 static struct db_rows lock(struct db *db, struct uuid workspace, const struct db_table *paths,
                            bool with_bodies)
 {
+    /*
+     * A plan for the values would be made anew in each call. For a workspace that is newer than the
+     * statistics it would also expect one page, and might read them all to find the path.
+     */
+    db_defer_bare(db, "SET LOCAL plan_cache_mode = force_generic_plan");
     return db_query(db, store_lock_sql, db_uuid(workspace), db_texts(paths, 0),
                     db_bool(with_bodies));
 }
@@ -133,9 +139,9 @@ static void index_drafts(struct db *db, const struct page_author *author,
     for (const struct draft *draft = drafts; draft < drafts + count; draft++) {
         const struct page_change *change = draft->change;
         if (change->result.outcome == PAGE_SAVED) {
-            documents[saved++] =
-                (struct search_document){change->result.id, change->path, draft->title,
-                                         chunks_of(db->arena, &draft->outline)};
+            documents[saved++] = (struct search_document){
+                change->result.id, change->path, draft->title,
+                chunks_of(db->arena, &draft->outline), .is_new = change->base_revision == 0};
             /* A page that has moved or come back is found under its path in every language. */
             if (change->is_forced || change->restored_id) {
                 translations_index(db, author->workspace, change->result.id, STR_NONE);
@@ -152,7 +158,8 @@ static void link_drafts(struct db *db, struct uuid workspace, const struct draft
     for (size_t i = 0; i < count; i++) {
         const struct page_change *change = drafts[i].change;
         if (change->result.outcome == PAGE_SAVED) {
-            links_collect(&update, change->result.id, change->path, change->body);
+            links_collect(&update, change->result.id, change->path, change->body,
+                          change->base_revision == 0);
         }
     }
     links_save(db, workspace, &update);

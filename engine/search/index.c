@@ -1,6 +1,7 @@
 /* Writing: compares a document's chunks with those held, and records the difference. */
 #include "base/crypto.h"
 #include "base/embed.h"
+#include "db/defer.h"
 #include "db/table.h"
 #include "search/weigh.h"
 
@@ -73,7 +74,7 @@ static void record(struct db *db, struct uuid collection, const struct change *c
     const struct db_table *added = &change->added;
     size_t changes = db_table_count(added) + db_table_count(&change->removed);
     if (changes) {
-        db_query(db, search_index_change_sql, db_uuid(collection), db_ints(&change->removed, 0),
+        db_defer(db, search_index_change_sql, db_uuid(collection), db_ints(&change->removed, 0),
                  db_ints(added, 0), db_ints(added, 1), db_texts(added, 2), db_texts(added, 3),
                  db_texts(added, 4), db_texts(added, 5), db_blobs(added, 6));
     }
@@ -95,10 +96,13 @@ void search_index(struct db *db, struct uuid collection, const struct search_doc
                             .added.cells.arena = arena,
                             .removed.cells.arena = arena};
     struct db_table ids = {.cells.arena = arena};
+    bool are_all_new = true;
     for (size_t i = 0; i < count; i++) {
         db_table_add(&ids, db_int(documents[i].id));
+        are_all_new &= documents[i].is_new;
     }
-    struct db_rows all = db_query(db, search_index_held_sql, db_ints(&ids, 0));
+    struct db_rows all =
+        are_all_new ? (struct db_rows){0} : db_query(db, search_index_held_sql, db_ints(&ids, 0));
     int row = 0;
     for (size_t i = 0; i < count; i++) {
         struct db_rows held = {.result = all.result, .first_row = row};

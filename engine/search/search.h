@@ -21,6 +21,7 @@ struct search_document {
     struct str path;
     struct str title;
     const struct search_chunk *chunks;
+    bool is_new; /* it is known that the index holds nothing of it */
 };
 
 /*

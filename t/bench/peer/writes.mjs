@@ -7,8 +7,6 @@ const TYPED = {
     'pages/store_lock': 'uuid text[] bool',
     'pages/store_pages':
         'uuid uuid uuid text text[] text[] int8[] int8[] text[] bytea[] bytea[] text[] uuid',
-    'pages/links_save': 'uuid int8[] int8[] text[] text[] text[] text[]',
-    'search/index_held': 'int8[]',
     'search/index_change': 'uuid int8[] int8[] int8[] text[] text[] text[] text[] bytea[]',
 };
 const statements = {};
@@ -68,8 +66,6 @@ async function save(query, { workspace, user, app }, { path, body }) {
         ...[workspace, user, app, 'put_page', [path], [path.split('/').at(-1)], [0], [0], [title]],
         ...[blobArray([digest]), blobArray([Buffer.from(body)]), [null], null],
     ]);
-    await query('pages/links_save', [workspace, [id], [], [], [], [], []]);
-    await query('search/index_held', [[id]]);
     const chunks = body.split(/^(?=## )/m).slice(1);
     const each = (make) => chunks.map(make);
     await query('search/index_change', [
