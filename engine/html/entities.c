@@ -7,7 +7,9 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
-#define LONGEST_NAME 32
+#define LONGEST_NAME (ENTITY_MAX_BYTES - 1)
+/* A name stands for one character or two. */
+#define MOST_BYTES 8
 /* A look-up is slow, so a page of made-up names gets only so many. */
 #define MAX_UNKNOWN 10000
 
@@ -33,21 +35,32 @@ static struct str plain_text_of(struct str name)
 }
 
 /* md4c has the standard's table, and gives it out only by rendering. */
-static struct str look_up(struct arena *arena, struct str name)
+static bool look_up(struct buf *out, struct str name)
 {
-    struct buf html = {.arena = arena};
+    struct buf html = {0};
     md_html(name.ptr, (MD_SIZE)name.len, collect, &html, 0, 0);
     struct str text = str_skip(str_head(buf_str(&html), html.len - strlen("</p>\n")), 3);
     struct str unescaped = plain_text_of(text);
-    return unescaped.ptr ? unescaped : str_starts(text, "&") ? name : text;
+    bool is_known = !str_starts(text, "&") || unescaped.ptr;
+    if (is_known) {
+        buf_add(out, unescaped.ptr ? unescaped : text);
+    }
+    buf_free(&html);
+    return is_known;
 }
 
-static size_t add_named(struct entities *entities, struct buf *out, struct str rest)
+static size_t name_length(struct str rest)
 {
     size_t len = 1;
     while (len < rest.len && len < LONGEST_NAME && isalnum((unsigned char)rest.ptr[len])) {
         len++;
     }
+    return len;
+}
+
+static size_t add_named(struct entities *entities, struct buf *out, struct str rest)
+{
+    size_t len = name_length(rest);
     struct str after = str_skip(rest, len);
     struct str name = str_head(rest, len + str_starts(after, ";"));
     struct str text = str_starts(after, "=") ? STR_NONE : plain_text_of(name);
@@ -55,9 +68,11 @@ static size_t add_named(struct entities *entities, struct buf *out, struct str r
         __auto_type slot =
             &entities->recent[XXH3_64bits(name.ptr, len) % COUNT_OF(entities->recent)];
         if (!str_eq(slot->name, name) && entities->unknown < MAX_UNKNOWN) {
+            struct buf found = {entities->arena, arena_alloc(entities->arena, MOST_BYTES), 0,
+                                MOST_BYTES};
             slot->name = name;
-            slot->text = look_up(entities->arena, name);
-            entities->unknown += str_eq(slot->text, name);
+            slot->text = look_up(&found, name) ? buf_str(&found) : name;
+            entities->unknown += !found.len;
         }
         text = str_eq(slot->name, name) ? slot->text : name;
     }
@@ -65,7 +80,8 @@ static size_t add_named(struct entities *entities, struct buf *out, struct str r
     return name.len;
 }
 
-static size_t add_numbered(struct entities *entities, struct buf *out, struct str rest)
+/* Returns the length up to the last digit, or 0 if there is none. */
+static size_t read_number(struct str rest, int32_t *character)
 {
     bool is_hex = rest.len > 2 && tolower((unsigned char)rest.ptr[2]) == 'x';
     size_t start = 2 + is_hex;
@@ -80,7 +96,21 @@ static size_t add_numbered(struct entities *entities, struct buf *out, struct st
             number = number * (is_hex ? 16 : 10) + (isdigit(c) ? c - '0' : c - 'a' + 10);
         }
     }
-    if (len == start) {
+    *character = number && utf8proc_codepoint_valid(number) ? number : 0xfffd;
+    return len == start ? 0 : len;
+}
+
+static void add_character(struct buf *out, int32_t character)
+{
+    uint8_t *room = (uint8_t *)buf_reserve(out, 4);
+    out->len += (size_t)utf8proc_encode_char(character, room);
+}
+
+static size_t add_numbered(struct entities *entities, struct buf *out, struct str rest)
+{
+    int32_t number;
+    size_t len = read_number(rest, &number);
+    if (!len) {
         buf_putc(out, '&');
         return 1;
     }
@@ -93,9 +123,7 @@ static size_t add_numbered(struct entities *entities, struct buf *out, struct st
         }
         buf_add(out, slot->text);
     } else {
-        number = number && utf8proc_codepoint_valid(number) ? number : 0xfffd;
-        uint8_t *room = (uint8_t *)buf_reserve(out, 4);
-        out->len += (size_t)utf8proc_encode_char(number, room);
+        add_character(out, number);
     }
     return len + str_starts(str_skip(rest, len), ";");
 }
@@ -114,4 +142,20 @@ struct str entities_decode(struct entities *entities, struct str text)
     }
     buf_add(&out, text);
     return buf_str(&out);
+}
+
+bool entity_decode(struct buf *out, struct str entity)
+{
+    int32_t number = 0;
+    size_t len = str_starts(entity, "&#") ? read_number(entity, &number) : name_length(entity);
+    if (len < 3 || !str_is(str_skip(entity, len), ";")) {
+        return false;
+    }
+    struct str text = plain_text_of(entity);
+    if (number) {
+        add_character(out, number);
+    } else if (text.ptr) {
+        buf_add(out, text);
+    }
+    return number || text.ptr || look_up(out, entity);
 }

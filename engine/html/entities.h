@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#define ENTITY_MAX_BYTES 33
+
 /* Start with {.arena = arena}. */
 struct entities {
     struct arena *arena;
@@ -14,3 +16,5 @@ struct entities {
 };
 
 struct str entities_decode(struct entities *entities, struct str text);
+/* Adds what one whole reference stands for in Markdown. False if it is not one. */
+bool entity_decode(struct buf *out, struct str entity);

@@ -3,8 +3,8 @@
 #include "accounts/unicode.h"
 #include "base/buf.h"
 #include "base/percent.h"
+#include "html/entities.h"
 #include "pages/media.h"
-#include "pages/outline.h"
 #include "pages/path.h"
 
 #include <ctype.h>
@@ -12,7 +12,6 @@
 
 /* Room for the longest path with every byte escaped, and a climb from the deepest folder. */
 #define PLACE_MAX_BYTES 1536
-#define ENTITY_MAX_BYTES 10
 /* Docusaurus serves its pages below the first. It and Hugo serve the second's files at the top. */
 #define SITE_PAGES "docs/"
 #define SITE_MEDIA "static/"

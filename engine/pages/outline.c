@@ -2,11 +2,11 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "html/entities.h"
 #include "pages/front_matter.h"
 #include "pages/tame.h"
 
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #define TRAIL_SEPARATOR " > "
 
@@ -38,37 +38,6 @@ static struct str one_line(struct arena *arena, struct str text)
                : STR_NONE;
 }
 
-/* Numeric entities, and the names that stand for Markdown's own characters; 0 for any other. */
-static int32_t entity_value(struct str entity)
-{
-    static const struct {
-        const char *name;
-        char value;
-    } names[] = {{"&amp;", '&'},  {"&lt;", '<'},    {"&gt;", '>'},
-                 {"&quot;", '"'}, {"&apos;", '\''}, {"&nbsp;", ' '}};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (str_is(entity, names[i].name)) {
-            return names[i].value;
-        }
-    }
-    if (!str_starts(entity, "&#")) {
-        return 0;
-    }
-    /* The closing semicolon stops strtol(). */
-    bool is_hex = entity.ptr[2] == 'x' || entity.ptr[2] == 'X';
-    int32_t value = (int32_t)strtol(entity.ptr + 2 + is_hex, NULL, is_hex ? 16 : 10);
-    return utf8proc_codepoint_valid(value) ? value : 0;
-}
-
-bool entity_decode(struct buf *out, struct str entity)
-{
-    int32_t value = entity_value(entity);
-    if (value) {
-        out->len += (size_t)utf8proc_encode_char(value, (uint8_t *)buf_reserve(out, 4));
-    }
-    return value != 0;
-}
-
 static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
 {
     struct reader *reader = data;
@@ -82,6 +51,8 @@ static int on_text(MD_TEXTTYPE type, const char *text, MD_SIZE size, void *data)
         piece.ptr = reader->source.ptr + at;
         reader->first_text = reader->first_text ? reader->first_text : text;
     }
+    /* Nobody who names a heading would type that kind of space. */
+    piece = type == MD_TEXT_ENTITY && str_is(piece, "&nbsp;") ? STR("&#32;") : piece;
     if (type != MD_TEXT_HTML && !(type == MD_TEXT_ENTITY && entity_decode(&reader->text, piece))) {
         buf_add(&reader->text, piece);
     }

@@ -27,9 +27,6 @@ struct str outline_section(const struct outline *outline, size_t index);
 /* Where the line after a heading, or after its underline, begins. */
 size_t outline_heading_end(const struct outline *outline, size_t index);
 
-/* Adds the character that "&amp;" or "&#38;" stands for. False for a name that it does not know. */
-bool entity_decode(struct buf *out, struct str entity);
-
 /* Joins the headings above and at each place in a page. Start with {0} and enter each in turn. */
 struct heading_trail {
     struct str texts[HEADING_MAX_LEVEL];

@@ -15,7 +15,7 @@ FUZZ_rpc := base/crypto base/file link/request gate/schema mcp/message mcp/uri p
 	accounts/unicode net/query
 FUZZ_forms := base/url link/request web/form web/cookie oauth/redirect
 FUZZ_redaction := ledger/cut ledger/redact ledger/redact_embedded
-FUZZ_pages := accounts/unicode search/markup search/tokens $(addprefix pages/,chunks \
+FUZZ_pages := accounts/unicode html/entities search/markup search/tokens $(addprefix pages/,chunks \
 	front_matter link_address link_scan media mend outline path prose tame)
 
 fuzz: deps

@@ -3,6 +3,7 @@
 #include "check.h"
 #include "pages/chunks.h"
 #include "pages/file_text.h"
+#include "pages/link_address.h"
 #include "pages/path.h"
 #include "pages/tame.h"
 
@@ -74,12 +75,22 @@ TEST(titles_come_from_front_matter_or_a_heading)
         {"\uFEFF# A", "A"},
         {"## A\nB\nC\n===\n", "B C"},
         {"```\n# code\n```\n> # quote\n\n# *A* `b` [c](d) <br> &amp; &#233;", "A b c & \u00e9"},
+        {"# Caf&eacute;&nbsp;&mdash; &LT;&fjlig;&gt; &made; &#0;", "Café — <fj> &made; \uFFFD"},
         {"#\ntext", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct str title = outline_read(arena, str_from(cases[i][0])).title;
         assert_text(title, cases[i][1]);
     }
+}
+
+TEST(a_link_may_spell_its_page_with_entities)
+{
+    struct written_link link = {.syntax = LINK_URL,
+                                .place = STR("caf&eacute;&#x5F;&*a*;&made;.md")};
+    struct link_address address;
+    assert_true(link_address(arena, STR("a/b"), &link, &address));
+    assert_text(address.target, "a/café_&*a*;&made;");
 }
 
 TEST(chunks_follow_headings)
@@ -174,6 +185,7 @@ TEST(files_are_decoded_or_explained)
 }
 
 RUN(CASE(paths_have_one_form), CASE(bad_paths_are_refused), CASE(a_stored_path_names_itself),
-    CASE(titles_come_from_front_matter_or_a_heading), CASE(chunks_follow_headings),
-    CASE(chunks_hold_all_of_any_page), CASE(only_costly_markdown_is_tamed),
-    CASE(tiny_sections_are_joined), CASE(files_are_decoded_or_explained))
+    CASE(titles_come_from_front_matter_or_a_heading), CASE(a_link_may_spell_its_page_with_entities),
+    CASE(chunks_follow_headings), CASE(chunks_hold_all_of_any_page),
+    CASE(only_costly_markdown_is_tamed), CASE(tiny_sections_are_joined),
+    CASE(files_are_decoded_or_explained))
