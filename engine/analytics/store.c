@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "db/table.h"
 
-#include <arpa/inet.h>
+#include <endian.h>
 #include <stdlib.h>
 
 /* A block's views lie within one of these, so no visit ends inside it, and no day. */
@@ -61,9 +61,7 @@ static uint64_t visitor_id(const struct block *block, const uint8_t bytes[16])
 {
     struct address address;
     memcpy(address.bytes, bytes, sizeof address.bytes);
-    char text[INET6_ADDRSTRLEN];
-    bool is_ipv4 = address_is_ipv4(&address);
-    inet_ntop(is_ipv4 ? AF_INET : AF_INET6, bytes + (is_ipv4 ? 12 : 0), text, sizeof text);
+    const char *text = address_text(block->db->arena, &address).ptr;
     struct digest digest =
         crypto_sha256(arena_printf(block->db->arena, "%s%s", block->salted.ptr, text));
     uint64_t id;

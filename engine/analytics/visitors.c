@@ -2,6 +2,7 @@
 #include "analytics/reports.h"
 #include "analytics/slots.h"
 #include "analytics/views.h"
+#include "base/when.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -157,14 +158,6 @@ static struct buf find_trails(const struct period *period, uint64_t visitor)
     return trails;
 }
 
-static struct str time_text(struct arena *arena, time_t seconds)
-{
-    char text[sizeof "2000-01-31T09:00:00Z"];
-    struct tm moment;
-    gmtime_r(&seconds, &moment);
-    return arena_copy(arena, (struct str){text, strftime(text, sizeof text, "%FT%TZ", &moment)});
-}
-
 static void add_step(struct trail *trail, const struct scan *scan, size_t view,
                      struct page_names *names)
 {
@@ -174,7 +167,7 @@ static void add_step(struct trail *trail, const struct scan *scan, size_t view,
     if (trail->views++ < PAGES_SHOWN) {
         struct json *step = json_push(trail->pages, json_new(arena, JSON_OBJECT));
         json_put(step, "path", page_names_add(names, scan_page(scan, view)));
-        json_put_text(arena, step, "at", time_text(arena, trail->last_s));
+        json_put_text(arena, step, "at", when_text(arena, trail->last_s));
     }
 }
 
@@ -219,8 +212,8 @@ struct json *report_activity(const struct period *period, uint64_t visitor, size
     while (end > oldest) {
         const struct trail *trail = --end;
         struct json *entry = json_push(list, json_new(arena, JSON_OBJECT));
-        json_put_text(arena, entry, "started_at", time_text(arena, trail->first_s));
-        json_put_text(arena, entry, "ended_at", time_text(arena, trail->last_s));
+        json_put_text(arena, entry, "started_at", when_text(arena, trail->first_s));
+        json_put_text(arena, entry, "ended_at", when_text(arena, trail->last_s));
         json_put_text(arena, entry, "country", country_text(arena, trail->country));
         json_put_int(arena, entry, "views", trail->views);
         json_put(entry, "pages", trail->pages);

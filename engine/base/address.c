@@ -63,3 +63,11 @@ bool address_of_socket(const struct sockaddr *socket, struct address *address)
     }
     return socket->sa_family == AF_INET || socket->sa_family == AF_INET6;
 }
+
+struct str address_text(struct arena *arena, const struct address *address)
+{
+    bool is_ipv4 = address_is_ipv4(address);
+    return str_from(inet_ntop(is_ipv4 ? AF_INET : AF_INET6,
+                              address->bytes + (is_ipv4 ? MAPPED_BITS / 8 : 0),
+                              arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN));
+}

@@ -1,7 +1,7 @@
 /* IP addresses and ranges. */
 #pragma once
 
-#include "base/str.h"
+#include "base/arena.h"
 
 struct sockaddr;
 
@@ -23,3 +23,5 @@ bool address_of_socket(const struct sockaddr *socket, struct address *address);
 bool address_is_ipv4(const struct address *address);
 /* Takes four bytes. */
 struct address address_from_ipv4(const void *ipv4);
+/* An IPv4 address is written with dots. */
+struct str address_text(struct arena *arena, const struct address *address);

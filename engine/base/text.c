@@ -36,6 +36,14 @@ bool text_is_storable(struct str s)
     return s.len == 0 || (!memchr(s.ptr, '\0', s.len) && text_is_utf8(s));
 }
 
+bool text_is_visible_ascii(struct str s)
+{
+    while (s.len && isgraph((unsigned char)s.ptr[0])) {
+        s = str_skip(s, 1);
+    }
+    return !s.len;
+}
+
 struct str text_lower_ascii(struct arena *arena, struct str s)
 {
     struct str copy = arena_copy(arena, s);

@@ -7,6 +7,8 @@
 bool text_is_utf8(struct str s);
 /* Valid UTF-8 with no NUL, which is what Postgres can keep as text. */
 bool text_is_storable(struct str s);
+/* Only ASCII from ! to ~, as a token in a header must be. */
+bool text_is_visible_ascii(struct str s);
 
 static inline struct str text_without_bom(struct str s)
 {

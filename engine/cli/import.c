@@ -1,4 +1,5 @@
 #include "accounts/workspace.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/import_translation.h"
@@ -264,7 +265,7 @@ static int run(struct cli *cli)
         .shows_progress = isatty(STDERR_FILENO),
     };
     const char *encoding = command_option(cli, "encoding").ptr;
-    if (encoding && !encoding_is_known(encoding)) {
+    if (encoding && !text_form_named(encoding, &(struct text_form){0})) {
         return command_misuse(cli, "%s is not an encoding; `iconv --list` names them", encoding);
     }
     if (!command_check(cli, workspace_find(cli->db, cli->operands[0], &import.workspace))) {

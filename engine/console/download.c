@@ -1,11 +1,12 @@
 #include "console/download.h"
 
 #include "base/clock.h"
+#include "base/encoding.h"
+#include "base/file.h"
 #include "console/range.h"
 #include "files/confine.h"
 #include "files/lane.h"
 #include "files/sharing.h"
-#include "files/text.h"
 #include "gate/lease.h"
 #include "web/reply.h"
 

@@ -1,11 +1,12 @@
 /* Reads the files that wait, and hands their names, fields and text to the search index. */
 #include "base/clock.h"
 #include "base/embed.h"
+#include "base/encoding.h"
+#include "base/file.h"
 #include "db/table.h"
 #include "extract/extract.h"
 #include "files/confine.h"
 #include "files/indexer.h"
-#include "files/text.h"
 #include "search/search.h"
 
 #include <fcntl.h>

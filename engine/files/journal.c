@@ -2,9 +2,10 @@
 #include "files/journal.h"
 
 #include "accounts/vault.h"
+#include "base/encoding.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "files/stage.h"
-#include "files/text.h"
 
 #include <endian.h>
 #include <errno.h>

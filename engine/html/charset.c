@@ -1,15 +1,11 @@
 #include "html/charset.h"
 
 #include "base/buf.h"
-#include "base/text.h"
+#include "base/encoding.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
-#include <utf8proc.h>
 
 #define HEAD_BYTES 4096
-#define REPLACEMENT "\xef\xbf\xbd"
 
 /* Browsers read these labels as a superset, and pages rely on it. */
 static const struct {
@@ -24,45 +20,16 @@ static const struct {
     {"iso-8859-8-i", "ISO-8859-8"},
 };
 
-static struct str mend_utf8(struct arena *arena, struct str bytes)
+static struct str decode(struct arena *arena, struct text_form form, struct str bytes)
 {
-    if (text_is_storable(bytes)) {
-        return bytes;
-    }
-    struct buf out = {.arena = arena};
-    while (bytes.len) {
-        int32_t character;
-        ssize_t len = utf8proc_iterate((const uint8_t *)bytes.ptr, (ssize_t)bytes.len, &character);
-        if (len < 0 || character) {
-            buf_add(&out, len < 0 ? STR(REPLACEMENT) : str_head(bytes, (size_t)len));
-        }
-        bytes = str_skip(bytes, len < 0 ? 1 : (size_t)len);
-    }
-    return buf_str(&out);
+    form.drops_nuls = true;
+    return text_decode(arena, &form, str_skip(bytes, form.mark_bytes), true).text;
 }
 
 struct str charset_decode(struct arena *arena, struct str bytes, const char *name)
 {
-    if (strcmp(name, "UTF-8") == 0) {
-        return mend_utf8(arena, bytes);
-    }
-    iconv_t converter = iconv_open("UTF-8", name);
-    if (converter == (iconv_t)-1) {
-        return STR_NONE;
-    }
-    struct buf out = {.arena = arena};
-    while (bytes.len) {
-        size_t room = bytes.len + 16;
-        char *end = buf_reserve(&out, room);
-        size_t result = iconv(converter, (char **)&bytes.ptr, &bytes.len, &end, &room);
-        out.len = (size_t)(end - out.ptr);
-        if (result == (size_t)-1 && errno != E2BIG) {
-            buf_puts(&out, REPLACEMENT);
-            bytes = str_skip(bytes, 1);
-        }
-    }
-    iconv_close(converter);
-    return mend_utf8(arena, buf_str(&out));
+    struct text_form form;
+    return text_form_named(name, &form) ? decode(arena, form, bytes) : STR_NONE;
 }
 
 /* The label that the text starts with, after any quote. */
@@ -105,11 +72,9 @@ static const char *name_in_head(struct arena *arena, struct str bytes)
 
 struct str charset_decode_page(struct arena *arena, struct str bytes, struct str declared)
 {
-    if (str_starts(bytes, "\xff\xfe") || str_starts(bytes, "\xfe\xff")) {
-        return charset_decode(arena, bytes, "UTF-16");
-    }
-    if (text_without_bom(bytes).len < bytes.len || !bytes.len) {
-        return mend_utf8(arena, text_without_bom(bytes));
+    struct text_form form = {.unit = 1};
+    if (!bytes.len || text_form_of_mark(bytes, &form)) {
+        return decode(arena, form, bytes);
     }
     const char *names[] = {name_of(arena, declared), name_in_head(arena, bytes)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -118,5 +83,5 @@ struct str charset_decode_page(struct arena *arena, struct str bytes, struct str
             return text;
         }
     }
-    return charset_decode(arena, bytes, text_is_utf8(bytes) ? "UTF-8" : "WINDOWS-1252");
+    return decode(arena, form, bytes);
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "net/query.h"
 
-#include <ctype.h>
 #include <time.h>
 
 #define MAX_JWT_BYTES ((size_t)64 << 10)
@@ -28,12 +27,7 @@ bool vouch_is_jwt(struct str token)
 
 bool vouch_is_opaque(struct str token)
 {
-    for (size_t i = 0; i < token.len; i++) {
-        if (!isgraph((unsigned char)token.ptr[i])) {
-            return false;
-        }
-    }
-    return token.len <= MAX_OPAQUE_BYTES && !vouch_is_jwt(token);
+    return text_is_visible_ascii(token) && token.len <= MAX_OPAQUE_BYTES && !vouch_is_jwt(token);
 }
 
 static struct vouch refuse(enum vouch_outcome outcome, const char *problem)

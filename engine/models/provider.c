@@ -1,18 +1,14 @@
 #include "models/provider.h"
 
 #include "accounts/vault.h"
+#include "base/text.h"
 #include "base/url.h"
 
 #define MAX_KEY_BYTES 1024
 
 static bool fits_a_header(struct str key)
 {
-    for (size_t i = 0; i < key.len; i++) {
-        if ((unsigned char)key.ptr[i] <= ' ' || (unsigned char)key.ptr[i] > '~') {
-            return false;
-        }
-    }
-    return key.len <= MAX_KEY_BYTES;
+    return text_is_visible_ascii(key) && key.len <= MAX_KEY_BYTES;
 }
 
 const char *model_provider_check(struct arena *arena, struct section *section)

@@ -9,8 +9,6 @@
 #include "base/url.h"
 #include "net/guard.h"
 
-#include <arpa/inet.h>
-
 const char *hop_check_headers(const struct fetch_request *request)
 {
     for (const char *const *line = request->headers; line && *line; line++) {
@@ -125,11 +123,10 @@ static CURL *new_handle(struct hop *hop, curl_opensocket_callback open_socket)
 /* The proxy is given the address that passed, not the name, which it might resolve otherwise. */
 static CURL *new_proxied_handle(struct hop *hop)
 {
-    char text[INET6_ADDRSTRLEN];
-    bool is_ipv4 = address_is_ipv4(&hop->permitted);
-    inet_ntop(is_ipv4 ? AF_INET : AF_INET6, hop->permitted.bytes + (is_ipv4 ? 12 : 0), text,
-              sizeof text);
-    const char *route[] = {arena_printf(hop->arena, is_ipv4 ? "::%s:" : "::[%s]:", text).ptr, NULL};
+    const char *text = address_text(hop->arena, &hop->permitted).ptr;
+    const char *route[] = {
+        arena_printf(hop->arena, address_is_ipv4(&hop->permitted) ? "::%s:" : "::[%s]:", text).ptr,
+        NULL};
     CURL *curl = new_handle(hop, NULL);
     curl_easy_setopt(curl, CURLOPT_PROXY, hop->config->proxy);
     curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);

@@ -1,21 +1,13 @@
 #include "pages/file_text.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "files/text.h"
-
-#include <iconv.h>
 
 /* Absent if the encoding is unknown, or the bytes are not storable text in it. */
 static struct str convert(struct arena *arena, struct str bytes, const char *encoding)
 {
     struct str text = text_convert(arena, "UTF-8", encoding, bytes);
     return text_is_storable(text) ? text : STR_NONE;
-}
-
-bool encoding_is_known(const char *encoding)
-{
-    iconv_t converter = *encoding ? iconv_open("UTF-8", encoding) : (iconv_t)-1;
-    return converter != (iconv_t)-1 && iconv_close(converter) == 0;
 }
 
 static const char *diagnose(struct arena *arena, struct str bytes)

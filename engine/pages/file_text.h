@@ -8,8 +8,6 @@ struct file_text {
     bool has_bom;
 };
 
-bool encoding_is_known(const char *encoding);
-
 /*
  * A byte order mark decides; then UTF-8 is tried, and then `fallback`, which may be NULL. Returns
  * NULL, or what is wrong and how to mend it.

@@ -5,6 +5,7 @@
 #include "accounts/vault.h"
 #include "base/clock.h"
 #include "base/embed.h"
+#include "base/text.h"
 #include "upstream/peer.h"
 
 /* An older child may leave an unknown method unanswered. */
@@ -201,12 +202,7 @@ static void on_notified(struct channel_call *call, enum channel_outcome outcome)
 
 static bool is_token(struct str text)
 {
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] < '!' || text.ptr[i] > '~') {
-            return false;
-        }
-    }
-    return text.len <= MAX_SESSION_BYTES;
+    return text_is_visible_ascii(text) && text.len <= MAX_SESSION_BYTES;
 }
 
 static void on_initialized(struct request *request, const struct json *answer)

@@ -74,6 +74,12 @@ TEST(encodings)
     assert_markdown("\xef\xbb\xbf<meta charset=latin1>café", "café\n");
     assert_markdown("\xff\xfe<\0p\0>\0\xe9\0", "é\n");
     assert_markdown("<META content='text/html; charset=KOI8-R'>\xc4\xc1", "да\n");
+    assert_markdown("\xff\xfe"
+                    "a\0\0\xd8z\0\0\0!\0",
+                    "a�z!\n");
+    assert_markdown("\xff\xfe\0\0\xe9\0\0\0", "é\n");
+    assert_markdown("<meta charset=windows-1255>\xf9\xec\xe5\xed", "שלום\n");
+    assert_markdown("café olé \xff", "café olé �\n");
     assert_markdown("<meta charset='utf-8'>a\xffz", "a�z\n");
     assert_str(html_convert(arena, STR("<meta charset=utf-8>\x93\xfa"), STR("Shift_JIS"), STR_NONE)
                    .markdown,

@@ -2,10 +2,11 @@
  * It writes in place, with O_APPEND. To write a longer copy and swap it in would lose what another
  * program adds meanwhile.
  */
+#include "base/encoding.h"
+#include "base/file.h"
 #include "files/journal.h"
 #include "files/quota.h"
 #include "files/stage.h"
-#include "files/text.h"
 #include "tools/files/content.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "tools/files/piece.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "gate/listing.h"
 

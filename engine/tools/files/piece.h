@@ -1,8 +1,8 @@
 /* A text file, a piece at a time. */
 #pragma once
 
+#include "base/encoding.h"
 #include "files/call.h"
-#include "files/text.h"
 
 /* The rest of a result is for the preface, the notice and the markers. */
 #define PIECE_CHARS (TOOL_RESULT_CHARS - 800)

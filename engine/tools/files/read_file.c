@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "extract/extract.h"
 #include "tools/files/document.h"
 #include "tools/files/piece.h"

@@ -1,11 +1,10 @@
 #include "tools/sources/arguments.h"
 
+#include "base/text.h"
 #include "base/when.h"
 #include "pages/path.h"
 #include "sources/sync.h"
 #include "tools/pages/writing.h"
-
-#include <ctype.h>
 
 #define MIN_PERIOD_S 300
 #define LISTED_PROBLEMS 5
@@ -23,11 +22,8 @@ bool argument_url(struct call *call, struct location *location)
 
 bool argument_token(struct call *call)
 {
-    struct str token = str_trim(call_text(call, "token"));
-    for (size_t i = 0; i < token.len && !call->refusal; i++) {
-        if (!isgraph((unsigned char)token.ptr[i])) {
-            call_refuse(call, "invalid_arguments", "`token` must be the token alone, in ASCII.");
-        }
+    if (!call->refusal && !text_is_visible_ascii(str_trim(call_text(call, "token")))) {
+        call_refuse(call, "invalid_arguments", "`token` must be the token alone, in ASCII.");
     }
     return !call->refusal;
 }

@@ -1,11 +1,10 @@
-#include "files/text.h"
+#include "base/encoding.h"
 
 #include "base/buf.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <iconv.h>
-#include <unistd.h>
 #include <utf8proc.h>
 
 #define REPLACEMENT "\xEF\xBF\xBD"
@@ -14,12 +13,12 @@ static const struct {
     const char *mark;
     struct text_form form;
 } marks[] = {
-    {"\xEF\xBB\xBF", {"UTF-8", 3, 1}},
+    {"\xEF\xBB\xBF", {"UTF-8", 3, 1, false}},
     /* Before UTF-16LE, whose mark it begins with. */
-    {"\xFF\xFE\0\0", {"UTF-32LE", 4, 4}},
-    {"\0\0\xFE\xFF", {"UTF-32BE", 4, 4}},
-    {"\xFF\xFE", {"UTF-16LE", 2, 2}},
-    {"\xFE\xFF", {"UTF-16BE", 2, 2}},
+    {"\xFF\xFE\0\0", {"UTF-32LE", 4, 4, false}},
+    {"\0\0\xFE\xFF", {"UTF-32BE", 4, 4, false}},
+    {"\xFF\xFE", {"UTF-16LE", 2, 2, false}},
+    {"\xFE\xFF", {"UTF-16BE", 2, 2, false}},
 };
 
 bool text_form_of_mark(struct str head, struct text_form *form)
@@ -64,7 +63,7 @@ bool text_sniff(struct str head, struct text_form *form)
     size_t odd = 0;
     bool has_nul = memchr(head.ptr, '\0', head.len) != NULL;
     if (has_nul && (is_utf16(head, 1) || is_utf16(head, 0))) {
-        *form = (struct text_form){is_utf16(head, 1) ? "UTF-16LE" : "UTF-16BE", 0, 2};
+        *form = (struct text_form){is_utf16(head, 1) ? "UTF-16LE" : "UTF-16BE", 0, 2, false};
         return true;
     }
     struct str sample = has_nul ? head : str_head(head, 512);
@@ -123,7 +122,8 @@ struct str text_convert(struct arena *arena, const char *to, const char *from, s
 }
 
 /* iconv lets through a NUL, and code points that UTF-8 has not. */
-static void make_storable(struct arena *arena, struct decoded *decoded)
+static void make_storable(struct arena *arena, const struct text_form *form,
+                          struct decoded *decoded)
 {
     if (text_is_storable(decoded->text)) {
         return;
@@ -133,16 +133,19 @@ static void make_storable(struct arena *arena, struct decoded *decoded)
         int32_t character;
         ptrdiff_t step =
             utf8proc_iterate((const uint8_t *)rest.ptr, (ptrdiff_t)rest.len, &character);
-        buf_add(&out, character > 0 ? str_head(rest, (size_t)step) : STR(REPLACEMENT));
+        if (character || !form->drops_nuls) {
+            buf_add(&out, character > 0 ? str_head(rest, (size_t)step) : STR(REPLACEMENT));
+        }
         rest = str_skip(rest, step > 0 ? (size_t)step : 1);
     }
     decoded->text = buf_str(&out);
     decoded->has_replacements = true;
 }
 
-static struct decoded decode_as(struct arena *arena, const char *encoding, size_t unit,
-                                struct str bytes, bool are_last)
+static struct decoded decode_as(struct arena *arena, const struct text_form *form, struct str bytes,
+                                bool are_last)
 {
+    const char *encoding = form->encoding ? form->encoding : LEGACY_ENCODING;
     struct decoded decoded = {.encoding = encoding};
     struct buf out = {.arena = arena};
     struct str rest = bytes;
@@ -154,14 +157,14 @@ static struct decoded decode_as(struct arena *arena, const char *encoding, size_
         int error;
         while ((error = convert(converter, &rest, &out)) && (error != EINVAL || are_last)) {
             buf_puts(&out, REPLACEMENT);
-            rest = str_skip(rest, unit);
+            rest = str_skip(rest, form->unit);
             decoded.has_replacements = true;
         }
         iconv_close(converter);
         decoded.text = buf_str(&out);
         decoded.used = bytes.len - rest.len;
     }
-    make_storable(arena, &decoded);
+    make_storable(arena, form, &decoded);
     return decoded;
 }
 
@@ -190,27 +193,13 @@ struct decoded text_decode(struct arena *arena, const struct text_form *form, st
                            bool are_last)
 {
     if (form->encoding && strcasecmp(form->encoding, "UTF-8") != 0) {
-        return decode_as(arena, form->encoding, form->unit, bytes, are_last);
+        return decode_as(arena, form, bytes, are_last);
     }
     struct str whole = are_last ? bytes : without_cut_character(bytes);
     struct decoded decoded = {whole, whole.len, "UTF-8", false};
-    make_storable(arena, &decoded);
+    make_storable(arena, form, &decoded);
     if (decoded.has_replacements && !form->encoding && !is_mostly_utf8(whole)) {
-        return decode_as(arena, LEGACY_ENCODING, 1, bytes, are_last);
+        return decode_as(arena, form, bytes, are_last);
     }
     return decoded;
-}
-
-int file_read_at(struct arena *arena, int fd, int64_t offset, size_t len, struct str *bytes)
-{
-    char *room = arena_alloc(arena, len);
-    *bytes = (struct str){room, 0};
-    while (bytes->len < len) {
-        ssize_t count = pread(fd, room + bytes->len, len - bytes->len, offset + (off_t)bytes->len);
-        if (count <= 0) {
-            return count < 0 ? errno : 0;
-        }
-        bytes->len += (size_t)count;
-    }
-    return 0;
 }

@@ -1,4 +1,4 @@
-/* The text of a file, in the encodings that people save. */
+/* Text in the encodings that people save. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,6 +12,7 @@ struct text_form {
     const char *encoding; /* NULL if only the bytes can tell: UTF-8, or else LEGACY_ENCODING */
     size_t mark_bytes;    /* of its byte order mark */
     size_t unit;          /* 1, 2 or 4 bytes */
+    bool drops_nuls;      /* as a browser does; otherwise each becomes U+FFFD */
 };
 
 struct decoded {
@@ -33,5 +34,3 @@ struct decoded text_decode(struct arena *arena, const struct text_form *form, st
 /* Absent if an encoding is unknown, or the text does not fit either. */
 struct str text_convert(struct arena *arena, const char *to, const char *from, struct str text);
 #define text_encode(arena, encoding, text) text_convert(arena, encoding, "UTF-8", text)
-/* Up to `len` bytes from an offset. Returns 0 or an errno. */
-int file_read_at(struct arena *arena, int fd, int64_t offset, size_t len, struct str *bytes);
