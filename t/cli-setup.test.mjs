@@ -3,7 +3,6 @@ import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSy
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { ROOT, run, startStack } from './lib/harness.mjs';
-import { SERVICE } from './lib/paths.mjs';
 
 const MIGRATIONS = readdirSync(join(ROOT, 'sql')).length;
 
@@ -143,15 +142,9 @@ test('init makes a plain role, its database and the first administrator', async 
 });
 
 test('the engine refuses root, an open key and a missing folder', async () => {
-    const { binary, keyFile } = stack.engine;
-    async function assertRefused(message, config = stack.engine.config) {
-        const { code, stderr } = await run(SERVICE, [
-            'engine',
-            binary,
-            'serve',
-            '--config',
-            config,
-        ]);
+    const { keyFile } = stack.engine;
+    async function assertRefused(message, config) {
+        const { code, stderr } = await stack.engine.tryStart(config);
         assert.match(stderr, message);
         assert.equal(code, 1);
     }

@@ -10,7 +10,8 @@ import {
     startFlow,
     statusWith,
 } from './lib/oauth.mjs';
-import { ageCopies, assertion, newKey, outbound, startPublisher } from './lib/publisher.mjs';
+import { newKey } from './lib/keys.mjs';
+import { ageCopies, assertion, outbound, startPublisher } from './lib/publisher.mjs';
 
 // The code is made up, so a client that has authenticated hears that its grant is bad.
 const ACCEPTED = [400, 'invalid_grant'];

@@ -4,7 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { after, before, test } from 'node:test';
 import { enterConsole } from './lib/console.mjs';
 import { sleep, startStack, until } from './lib/harness.mjs';
-import { INTROSPECTING, ScriptedIssuer, now, signingKey } from './lib/issuers.mjs';
+import { INTROSPECTING, ScriptedIssuer, now } from './lib/issuers.mjs';
+import { newKey } from './lib/keys.mjs';
 import { listen } from './lib/listen.mjs';
 import { addApp, connectApp, postForm, statusWith } from './lib/oauth.mjs';
 import { rolesOf } from './lib/providers.mjs';
@@ -47,7 +48,7 @@ const locations = () => `
     }`;
 
 before(async () => {
-    const key = signingKey();
+    const key = newKey('rsa');
     [main, entra, late] = await Promise.all(
         [undefined, key, key].map((given) => new ScriptedIssuer(given).start()),
     );

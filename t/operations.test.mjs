@@ -15,7 +15,6 @@ import {
 import { accepts } from './lib/engine.mjs';
 import { run, startStack, until } from './lib/harness.mjs';
 import { addApp, connectApp, refresh, refusal, statusWith } from './lib/oauth.mjs';
-import { SERVICE } from './lib/paths.mjs';
 import { stdoutOf } from './lib/process.mjs';
 
 const BODY = `# Home\n\n${'Marmalade is sticky. '.repeat(100)}`;
@@ -189,15 +188,8 @@ describe('operating the service', () => {
     });
 
     test('an engine refuses to start on a newer schema, and one that runs carries on', async () => {
-        const { binary, config } = stack.engine;
         await stack.sql(`INSERT INTO schema_migrations VALUES ('999_later', '')`);
-        const { code, stderr } = await run(SERVICE, [
-            'engine',
-            binary,
-            'serve',
-            '--config',
-            config,
-        ]);
+        const { code, stderr } = await stack.engine.tryStart();
         assert.match((await call('get_page', { path: 'home' })).text, /Marmalade/);
         await stack.sql(`DELETE FROM schema_migrations WHERE name = '999_later'`);
         assert.equal(code, 1);
@@ -205,11 +197,10 @@ describe('operating the service', () => {
     });
 
     test('one that starts while Postgres is down checks the schema when it is back', async () => {
-        const { binary, config } = stack.engine;
         await stack.sql(`INSERT INTO schema_migrations VALUES ('999_later', '')`);
         await stack.engine.stop();
         await stack.postgres.stop();
-        const serving = run(SERVICE, ['engine', binary, 'serve', '--config', config]);
+        const serving = stack.engine.tryStart();
         await until(() => accepts(stack.engine.socket), 'the engine to listen');
         await stack.postgres.start();
         const { code, stderr } = await serving;

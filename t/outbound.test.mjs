@@ -5,10 +5,11 @@ import { pipeline } from 'node:stream';
 import { after, before, beforeEach, describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { startStack, until } from './lib/harness.mjs';
+import { newKey } from './lib/keys.mjs';
 import { eventsOf } from './lib/log.mjs';
 import { onLoopback } from './lib/loopback.mjs';
 import { Visitor, addApp, connectApp, startFlow } from './lib/oauth.mjs';
-import { assertion, newKey, outbound, startPublisher } from './lib/publisher.mjs';
+import { assertion, outbound, startPublisher } from './lib/publisher.mjs';
 
 /** Notes what it is asked for, and leads every tunnel to this one loopback port. */
 async function startProxy(port) {

@@ -3,6 +3,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { enterConsole } from './lib/console.mjs';
 import { startStack } from './lib/harness.mjs';
+import { jsonOf } from './lib/mcp.mjs';
 import { BEGIN, END, pathsOf, unwrap } from './lib/pages.mjs';
 
 let stack, owner, token, editorToken, space;
@@ -21,11 +22,7 @@ after(() => stack.stop());
 const call = (tool, args, as = token) =>
     stack.call(as, tool, { workspace_id: space.slug, ...args });
 const errorOf = async (...args) => (await call(...args)).json?.error;
-async function ok(...args) {
-    const result = await call(...args);
-    assert.ok(!result.isError, result.text);
-    return result.json;
-}
+const ok = async (...args) => jsonOf(await call(...args));
 async function read(path, language, args) {
     const { text, isError } = await call('get_page', { path, language, ...args });
     assert.ok(!isError, text);

@@ -78,14 +78,22 @@ export class Engine extends Daemon {
         return result;
     }
 
+    #serveArgs(config = this.config) {
+        return ['engine', this.binary, 'serve', '--config', config];
+    }
+
+    /** For a start that is to fail. Gives { code, stdout, stderr }. */
+    tryStart(config) {
+        return run(SERVICE, this.#serveArgs(config));
+    }
+
     start() {
-        const args = ['engine', this.binary, 'serve', '--config', this.config];
-        return this.launch(SERVICE, args, () => accepts(this.socket), SANITIZER_ENV);
+        return this.launch(SERVICE, this.#serveArgs(), () => accepts(this.socket), SANITIZER_ENV);
     }
 
     /** As under systemd, on a socket that outlives the engine. It starts once nginx connects. */
     async startActivated() {
-        const serve = [SERVICE, 'engine', this.binary, 'serve', '--config', this.config];
+        const serve = [SERVICE, ...this.#serveArgs()];
         const activate = ['systemd-socket-activate', '--listen', this.socket];
         const respawn = [join(ROOT, 't/lib/respawn.sh'), ...serve];
         rmSync(this.socket, { force: true });

@@ -51,6 +51,7 @@
  *   fetch(), and so the official clients, trust the certificate of a stack with tls.
  * Processes  stack.engine    start() stop() kill() freeze() thaw() log() pid
  *                            reload(ini)   with these lines in place of the option's
+ *                            tryStart(config)   { code, stderr } of a start that is to fail
  *                            startActivated() restart()   on an inherited socket
  *            stack.postgres  start() stop() log()
  *            stack.nginx     start() stop() reload(change) test(change) log() accessLog() pid

@@ -1,6 +1,7 @@
 /* Outside authorization servers on loopback. */
-import { generateKeyPairSync, randomBytes, randomUUID, sign } from 'node:crypto';
+import { randomBytes, randomUUID, sign } from 'node:crypto';
 import { text } from 'node:stream/consumers';
+import { newKey } from './keys.mjs';
 import { startCallback } from './oauth.mjs';
 
 const INTROSPECTOR = { client_id: 'ngx-mcp:1', client_secret: 's3cret+/%&=' };
@@ -10,12 +11,6 @@ export const INTROSPECTING = Object.entries(INTROSPECTOR)
     .join('\n');
 export const now = () => Math.floor(Date.now() / 1000);
 
-export function signingKey() {
-    const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-    const kid = randomUUID();
-    return { kid, privateKey, jwk: { ...publicKey.export({ format: 'jwk' }), kid } };
-}
-
 /** Says whatever a test needs. Its URL has a capital and a closing slash, which must survive. */
 export class ScriptedIssuer {
     active = new Map();
@@ -24,7 +19,7 @@ export class ScriptedIssuer {
     /** While it is set, answers wait for it, and have the status that it gives, if any. */
     trouble;
 
-    constructor(key = signingKey()) {
+    constructor(key = newKey('rsa')) {
         this.keys = [key];
     }
 
@@ -101,7 +96,7 @@ export async function startRealIssuer() {
             ...client,
             response_types: [],
         })),
-        jwks: { keys: [signingKey().privateKey.export({ format: 'jwk' })] },
+        jwks: { keys: [newKey('rsa').privateKey.export({ format: 'jwk' })] },
         cookies: { keys: [randomUUID()] },
         scopes: ['openid', 'offline_access', 'mcp:read', 'mcp:write'],
         ttl: Object.fromEntries(lives.split(' ').map((name) => [name, 3600])),

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { HttpClient, parseJson } from './http.mjs';
 
 export const MODERN = '2026-07-28';
@@ -57,4 +58,10 @@ export class McpClient extends HttpClient {
         const text = response.result.content.map((part) => part.text ?? '').join('\n');
         return { ...response.result, text, json: parseJson(text) };
     }
+}
+
+/** What a tool answered, which must not be an error. */
+export function jsonOf(result) {
+    assert.ok(!result.isError, result.text);
+    return result.json;
 }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { generateKeyPairSync, randomBytes, sign } from 'node:crypto';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { newKey } from './keys.mjs';
 import { onLoopback } from './loopback.mjs';
 import { challengeOf } from './oauth.mjs';
 
@@ -13,12 +14,6 @@ const secret = () => randomBytes(16).toString('hex');
 export function section(name, issuer, lines = '') {
     const client = `client_id = ${CLIENT.id}\nclient_secret = ${CLIENT.secret}`;
     return `[provider ${name}]\nissuer = ${issuer}\n${client}\n${lines}\n`;
-}
-
-export function newKey() {
-    const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-    const kid = secret();
-    return { kid, privateKey, jwk: { ...publicKey.export({ format: 'jwk' }), kid } };
 }
 
 class Loopback {

@@ -1,4 +1,4 @@
-import { constants, generateKeyPairSync, randomUUID, sign } from 'node:crypto';
+import { constants, randomUUID, sign } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { certificate } from './certificate.mjs';
@@ -75,12 +75,6 @@ const SIGNING = {
     PS256: { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: 32 },
     ES256: { dsaEncoding: 'ieee-p1363' },
 };
-
-export function newKey(type = 'ec', options = { namedCurve: 'P-256', modulusLength: 2048 }) {
-    const { publicKey, privateKey } = generateKeyPairSync(type, options);
-    const jwk = { ...publicKey.export({ format: 'jwk' }), kid: randomUUID() };
-    return { privateKey, jwk, alg: type === 'ec' ? 'ES256' : 'RS256' };
-}
 
 /** The form fields with which a client proves that it holds the key. */
 export function assertion(stack, { client_id }, key, claims, header) {
