@@ -29,6 +29,7 @@ CREATE TABLE search_segments (
     id          bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     size        bigint NOT NULL, -- in chunks, 65,535 at most
     removed     bigint NOT NULL DEFAULT 0, -- how many of them may be gone
+    weeded      bigint NOT NULL DEFAULT 0, -- what `removed` was when a purge cleared its postings
     bytes       bigint NOT NULL DEFAULT 0, -- of its postings
     made_at     timestamptz NOT NULL DEFAULT now(),
     first_chunk bigint NOT NULL,

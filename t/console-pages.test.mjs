@@ -206,6 +206,43 @@ describe("the console's pages about pages", () => {
         assert.deepEqual(await tablesWith('halyard'), []);
     });
 
+    test('a purge takes a page’s terms out of a segment, and leaves the others’', async () => {
+        const names = Array.from({ length: 12 }, (_, n) => `page${n}`);
+        const pages = names.map((name) => [`${name}.md`, `# Rope\n\nAbout ${name}knot.`]);
+        const other = await addWiki(stack, Object.fromEntries(pages));
+        const visitor = await enterConsole(stack, other.user);
+        const lists = () =>
+            stack.sql(
+                `SELECT segment, term, ARRAY(
+                     SELECT substr(chunks, 1 + 8 * (256 * get_byte(postings, at) + get_byte(postings, at + 1)), 8)
+                     FROM generate_series(0, length(postings) - 1, 3) at)::text[] AS chunks
+                 FROM search_postings p JOIN search_segments s ON s.id = segment
+                 WHERE p.collection = $1 ORDER BY term`,
+                [other.workspace.id],
+            );
+        for (const id of names.splice(4, 2)) {
+            const earlier = await lists();
+            const sql = 'SELECT int8send(id)::text AS gone FROM search_chunks WHERE path = $1';
+            const [{ gone }] = await stack.sql(sql, [id]);
+            await visitor.act('pages/purge', {
+                workspace: other.workspace.slug,
+                id,
+                confirm: 'on',
+            });
+            await until(
+                async () => (await count('ledger_scrubs WHERE is_main')) === 0,
+                'the scrub',
+            );
+            const expected = earlier
+                .map((list) => ({ ...list, chunks: list.chunks.filter((chunk) => chunk !== gone) }))
+                .filter(({ chunks }) => chunks.length > 0);
+            assert.ok(expected.length < earlier.length);
+            assert.deepEqual(await lists(), expected);
+        }
+        const { results } = await other.search('rope', { limit: 20 });
+        assert.deepEqual(results.map(({ path }) => path).sort(), names.sort());
+    });
+
     test('rendered Markdown runs nothing and loads nothing, even without the CSP', async () => {
         const browser = await launchBrowser();
         try {

@@ -6,6 +6,8 @@
 /* So many segments of one tier become one of the next, which holds this many times more chunks. */
 #define FAN_IN 4
 #define TOP_TIER 3
+/* A segment that has lost more is written afresh. */
+#define MOST_REMOVED_PERCENT 25
 #define LOAD_WAIT_S 2
 #define BURST_MS 500
 #define BURST_WAIT_S 1
@@ -15,14 +17,13 @@
 struct policy {
     int64_t least_fold;
     int64_t most_fold;
-    int64_t removed_percent; /* a segment that has lost more is written afresh */
 };
 
 /* Every query reads the pending changes, so they are kept few. */
 static const struct policy policies[] = {
-    [UPKEEP_JOB] = {128, 16383, 25},    [UPKEEP_LOAD_START] = {2000, 16383, 25},
-    [UPKEEP_LOAD] = {15000, 16383, 25}, [UPKEEP_LOAD_END] = {1, 16383, 25},
-    [UPKEEP_FORGET] = {1, 2048, 0},
+    [UPKEEP_JOB] = {128, 16383},    [UPKEEP_LOAD_START] = {2000, 16383},
+    [UPKEEP_LOAD] = {15000, 16383}, [UPKEEP_LOAD_END] = {1, 16383},
+    [UPKEEP_FORGET] = {1, 2048},
 };
 
 /* Below 1,024 chunks, 4,096 and 16,384; larger segments are left as they are. */
@@ -35,20 +36,24 @@ static int tier_of(int64_t size)
     return tier;
 }
 
-static bool merge_some(struct db *db, struct uuid collection, const struct policy *policy)
+static bool merge_some(struct db *db, struct uuid collection, enum upkeep upkeep)
 {
-    struct db_rows rows = db_query(
-        db,
-        "SELECT id, size, removed FROM search_segments WHERE collection = $1 ORDER BY first_chunk",
-        db_uuid(collection));
+    struct db_rows rows = db_query(db,
+                                   "SELECT id, size, removed, removed > weeded FROM search_segments"
+                                   " WHERE collection = $1 ORDER BY first_chunk",
+                                   db_uuid(collection));
     struct db_value tiers[TOP_TIER][FAN_IN];
     size_t counts[TOP_TIER] = {0};
     for (int row = 0; row < rows.count; row++) {
         struct db_value id = db_int(db_get_int(rows, row, 0));
         int64_t size = db_get_int(rows, row, 1);
         int tier = tier_of(size);
-        if (db_get_int(rows, row, 2) * 100 > size * policy->removed_percent) {
+        if (db_get_int(rows, row, 2) * 100 > size * MOST_REMOVED_PERCENT) {
             segment_merge(db, collection, db_array(db->arena, id, &id, 1, 1));
+            return true;
+        }
+        if (upkeep == UPKEEP_FORGET && db_get_bool(rows, row, 3)) {
+            segment_weed(db, collection, id);
             return true;
         }
         if (tier < TOP_TIER) {
@@ -119,7 +124,7 @@ bool upkeep_step(struct db *db, struct uuid collection, enum upkeep upkeep)
     bool did_some = false;
     int64_t folded = 0;
     if (may_run(db, collection, upkeep)) {
-        did_some = merge_some(db, collection, &policies[upkeep]);
+        did_some = merge_some(db, collection, upkeep);
         if (!did_some && is_fold_due(db, collection, upkeep)) {
             folded = segment_fold(db, collection, policies[upkeep].most_fold);
             did_some = true;

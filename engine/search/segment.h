@@ -1,4 +1,4 @@
-/* Making segments. A segment never changes; all of this runs under the collection's lock. */
+/* Making segments. Only weeding changes one. All of this runs under the collection's lock. */
 #pragma once
 
 #include "db/db.h"
@@ -25,3 +25,5 @@ void segment_end(struct segment_writer *writer);
 int64_t segment_fold(struct db *db, struct uuid collection, int64_t most_changes);
 /* Replaces the segments, an array of ids, by one that leaves out the chunks that are gone. */
 void segment_merge(struct db *db, struct uuid collection, struct db_value segments);
+/* Takes the chunks that are gone out of its postings. It writes only the lists that had them. */
+void segment_weed(struct db *db, struct uuid collection, struct db_value segment);

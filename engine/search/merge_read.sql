@@ -1,5 +1,4 @@
--- Takes the segments' rows, with a byte for each chunk that says whether it is still there.
-WITH taken AS (DELETE FROM search_segments WHERE collection = $1 AND id = ANY ($2) RETURNING *)
+-- The segments' rows, with a byte for each chunk that says whether it is still there.
 SELECT id, bytes, chunks, (
     SELECT string_agg(boolsend(EXISTS (
         SELECT FROM search_chunks c
@@ -8,4 +7,4 @@ SELECT id, bytes, chunks, (
     FROM (SELECT chunks || ''::bytea AS whole OFFSET 0) detoasted,
          generate_series(1, length(whole), 8) at
     WHERE removed > 0)
-FROM taken ORDER BY first_chunk
+FROM search_segments WHERE collection = $1 AND id = ANY ($2) ORDER BY first_chunk
