@@ -102,9 +102,20 @@ bool text_is_active(int32_t character)
            category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
+size_t text_plain_prefix(struct str s)
+{
+    size_t len = 0;
+    while (len < s.len && s.ptr[len] >= ' ' && s.ptr[len] <= '~') {
+        len++;
+    }
+    return len;
+}
+
 struct str text_printable(struct arena *arena, struct str s)
 {
     struct buf out = {.arena = arena};
+    buf_add(&out, str_head(s, text_plain_prefix(s)));
+    s = str_skip(s, out.len);
     while (s.len) {
         int32_t character;
         ptrdiff_t step = decode(s, &character);

@@ -34,5 +34,7 @@ struct str text_truncate(struct arena *arena, struct str s, size_t bytes);
 
 /* Controls, line separators, and the format characters that reorder or hide text. */
 bool text_is_active(int32_t character);
+/* How many of the first bytes are ASCII that prints as it is. */
+size_t text_plain_prefix(struct str s);
 /* Takes any bytes. Escapes whatever a terminal or a log reader would act on. */
 struct str text_printable(struct arena *arena, struct str s);

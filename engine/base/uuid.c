@@ -16,6 +16,11 @@ bool uuid_from_text(struct str text, struct uuid *id)
 struct str uuid_to_text(struct arena *arena, struct uuid id)
 {
     const char *hex = hex_encode(arena, (struct str){(char *)id.bytes, sizeof id.bytes}).ptr;
-    return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16,
-                        hex + 20);
+    struct str text = arena_copy(arena, STR("xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"));
+    for (char *digit = (char *)text.ptr; *digit; digit++) {
+        if (*digit == 'x') {
+            *digit = *hex++;
+        }
+    }
+    return text;
 }

@@ -89,8 +89,8 @@ static struct str cell_text(struct arena *arena, const struct column *column,
 
 static size_t width_on_screen(struct str text)
 {
-    size_t width = 0;
-    while (text.len) {
+    size_t width = text_plain_prefix(text);
+    for (text = str_skip(text, width); text.len;) {
         width += (size_t)utf8proc_charwidth(take_character(&text));
     }
     return width;
@@ -109,19 +109,24 @@ static void print_table(struct arena *arena, struct table *table, const struct j
             cells[count++] = cell_text(arena, &table->columns[column], record);
         }
     }
+    size_t *widths = arena_calloc(arena, count, sizeof *widths);
     for (size_t i = 0; i < count; i++) {
-        size_t width = width_on_screen(cells[i]);
-        if (width > table->widths[i % columns]) {
-            table->widths[i % columns] = width;
+        widths[i] = width_on_screen(cells[i]);
+        if (widths[i] > table->widths[i % columns]) {
+            table->widths[i % columns] = widths[i];
         }
     }
+    struct buf out = {.arena = arena};
     for (size_t i = table->has_heading ? columns : 0; i < count; i++) {
-        print(cells[i]);
+        buf_add(&out, cells[i]);
         if ((i + 1) % columns == 0) {
-            putchar('\n');
+            buf_putc(&out, '\n');
+            print(buf_str(&out));
+            out.len = 0;
         } else {
-            size_t padding = table->widths[i % columns] - width_on_screen(cells[i]) + COLUMN_GAP;
-            printf("%*s", (int)padding, "");
+            size_t padding = table->widths[i % columns] - widths[i] + COLUMN_GAP;
+            memset(buf_reserve(&out, padding), ' ', padding);
+            out.len += padding;
         }
     }
     table->has_heading = true;
