@@ -97,19 +97,12 @@ CREATE TRIGGER remember AFTER DELETE ON shares
 -- An owner reads the workspace's ledger, but must not read there a share that is held from them.
 -- A call that names no share, such as a search, may have touched any. With no reader, the answer is
 -- for whoever receives an event, from whom every held share is kept.
-CREATE FUNCTION call_is_withheld(reader uuid, workspace uuid, caller uuid, called_at timestamptz,
-                                 tool text, arguments text)
+CREATE FUNCTION file_call_is_withheld(reader uuid, workspace uuid, called_at timestamptz,
+                                      arguments text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     named text;
 BEGIN
-    IF reader = caller OR tool NOT IN (
-        'list_shares', 'list_folder', 'read_file', 'get_file_info', 'search_files',
-        'list_share_requests', 'create_folder', 'create_file', 'append_file', 'rename_item',
-        'copy_item', 'set_field', 'request_share', 'overwrite_file', 'move_item', 'delete_item'
-    ) THEN
-        RETURN false;
-    END IF;
     named := lower(substring(arguments FROM '[{,]"share":"([^"]+)"'));
     RETURN EXISTS (SELECT FROM removed_held_shares
                    WHERE workspace_id = workspace AND name = coalesce(named, name) AND at > called_at)
@@ -118,3 +111,13 @@ BEGIN
             FROM shares s LEFT JOIN share_readers r ON (r.share_id, r.user_id) = (s.id, reader)
             WHERE s.workspace_id = workspace AND (named IS NULL OR s.name = named));
 END $$;
+
+-- Postgres inlines this, so the calls of other tools cost no function call.
+CREATE FUNCTION call_is_withheld(reader uuid, workspace uuid, caller uuid, called_at timestamptz,
+                                 tool text, arguments text)
+RETURNS boolean LANGUAGE sql STABLE
+RETURN CASE WHEN reader = caller OR tool NOT IN (
+    'list_shares', 'list_folder', 'read_file', 'get_file_info', 'search_files',
+    'list_share_requests', 'create_folder', 'create_file', 'append_file', 'rename_item',
+    'copy_item', 'set_field', 'request_share', 'overwrite_file', 'move_item', 'delete_item'
+) THEN false ELSE file_call_is_withheld(reader, workspace, called_at, arguments) END;

@@ -7,7 +7,8 @@
 #include "console/ledger_filter.h"
 #include "console/routes.h"
 
-#define PIECE_BYTES ((size_t)512 << 10)
+/* Each piece is planned afresh, over every day's partition. */
+#define PIECE_BYTES ((size_t)1 << 20)
 /* The most calls that one statement reads, however few of them match. */
 #define WINDOW_CALLS 50000
 
@@ -75,16 +76,20 @@ static void read_window(struct download *download, struct db *db)
 {
     struct activity_filter *window = &download->window;
     activity_open(db, window);
-    while (download->piece.len < PIECE_BYTES) {
-        struct json *records = activity_next(db, db->arena, window);
-        if (!records->count) {
+    for (bool has_more = true; has_more && download->piece.len < PIECE_BYTES;) {
+        struct arena *scratch = arena_new();
+        struct json *records = activity_next(db, scratch, window);
+        struct buf text = {.arena = scratch};
+        JSON_EACH (record, records) {
+            download->write_call(&text, record);
+        }
+        buf_add(&download->piece, buf_str(&text));
+        has_more = records->count;
+        if (!has_more) {
             window->since_us = window->until_us;
             window->first_id = 0;
-            return;
         }
-        JSON_EACH (record, records) {
-            download->write_call(&download->piece, record);
-        }
+        arena_free(scratch);
     }
 }
 
