@@ -76,6 +76,7 @@ CREATE TABLE source_items (
     PRIMARY KEY (source_id, key)
 );
 CREATE INDEX ON source_items (source_id, place) WHERE is_pending;
+CREATE INDEX ON source_items (source_id, place) WHERE problem IS NOT NULL;
 CREATE INDEX ON source_items (source_id, path);
 CREATE INDEX ON source_items (source_id) WHERE offer IS NOT NULL AND answer IS NULL;
 
