@@ -19,6 +19,7 @@ struct setting {
     int max;
     bool (*takes_word)(struct arena *arena, struct str word);
     const char *words; /* what a list holds */
+    bool rules_grants; /* the view grant_states judges a grant's life by it */
     const char *label;
     const char *help;
 };
@@ -52,7 +53,7 @@ static bool is_editor_scheme(struct arena *arena, struct str word)
     LIST(column, is_host, "host names such as app.example.com, in ASCII, with no scheme, port or *")
 
 static const struct setting settings[] = {
-    {SWITCH(connected_apps), .label = "Connected apps",
+    {SWITCH(connected_apps), .rules_grants = true, .label = "Connected apps",
      .help = "While this is off, every connection and token is paused."},
     {CHOICE(registration, "trusted approve-all closed"), .label = "Registration",
      .help = "trusted: apps that redirect to loopback, an editor or a trusted host connect freely, "
@@ -68,9 +69,9 @@ static const struct setting settings[] = {
      .help = "Whether an app may use the URL of its metadata document as its id."},
     {HOSTS(document_domains), .label = "Trusted document domains",
      .help = "An app whose document is in one of these may redirect within it without approval."},
-    {NUMBER(connection_days, 1, MAX_DAYS), .label = "Lifetime, in days",
+    {NUMBER(connection_days, 1, MAX_DAYS), .rules_grants = true, .label = "Lifetime, in days",
      .help = "A connection ends this long after the person agreed to it."},
-    {NUMBER(idle_days, 1, MAX_DAYS), .label = "Idle time, in days",
+    {NUMBER(idle_days, 1, MAX_DAYS), .rules_grants = true, .label = "Idle time, in days",
      .help = "A connection ends when it has not been used for this long."},
     {NUMBER(refresh_grace_s, 0, SETTINGS_MAX_GRACE_S), .label = "Refresh grace, in seconds",
      .help = "For this long a used refresh token gets the same answer again. Later reuse ends the "
@@ -159,7 +160,9 @@ static void change(struct db *db, const struct setting *setting, struct str valu
     if (str_eq(old, value)) {
         return;
     }
-    grants_settle(db, UUID_NIL);
+    if (setting->rules_grants) {
+        grants_settle(db, UUID_NIL);
+    }
     db_query(db, setting->write_sql, db_text(value));
     struct str detail = arena_printf(db->arena, "%s is \"%.*s\", was \"%.*s\"", setting->name,
                                      STR_FMT(value), STR_FMT(old));
