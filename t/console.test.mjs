@@ -278,4 +278,15 @@ describe('the console', () => {
             assert.deepEqual([...new Set(text.match(/bulk\+\d+@/g))], ['bulk+77@']);
         }
     });
+
+    test('the list of apps counts connections up to a thousand, and an app’s page all', async () => {
+        await stack.sql(`
+            INSERT INTO grants (user_id, app_id, scope, resource)
+            SELECT user_id, app_id, scope, resource FROM grants, generate_series(1, 1100)
+            WHERE app_id = (SELECT id FROM apps WHERE client_id ~ '^bulk.77@')`);
+        assert.match((await asAdmin.open('apps', { q: 'bulk+76' })).text, />1<\/td>/);
+        assert.match((await asAdmin.open('apps', { q: 'bulk+77' })).text, />1,000\+<\/td>/);
+        const id = await idOf('apps', 'client_id', 'bulk+77@example.com');
+        assert.match((await asAdmin.open('app', { id })).text, />1,101 open</);
+    });
 });

@@ -58,7 +58,7 @@ static struct json *find_apps(struct db *db, struct uuid app, const struct app_f
     struct db_rows rows =
         db_query_planned(db, app_list_sql, db_uuid(app), db_text(status), db_int(filter->offset),
                          db_int(filter->limit), db_text(scopes_text(db->arena, SCOPES_ANY_APP)),
-                         db_text(filter->search));
+                         db_text(filter->search), db_int(filter->most_counted));
     return records_from(db->arena, rows, fields);
 }
 

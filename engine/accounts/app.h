@@ -21,6 +21,7 @@ struct app_filter {
     struct str search; /* part of a name or a client id */
     int64_t offset;
     int64_t limit;
+    int64_t most_counted; /* of each app's connections */
 };
 
 /*

@@ -1,4 +1,5 @@
--- $1, $2 and $6 narrow the list to an app, a status and a piece of text.
+-- $1, $2 and $6 narrow the list to an app, a status and a piece of text. Connections are counted
+-- up to $7.
 SELECT id, client_id, name, kind, status,
        CASE WHEN secret_digest IS NOT NULL THEN 'secret'
             WHEN coalesce(jwks, jwks_uri) IS NOT NULL THEN 'private_key_jwt'
@@ -9,7 +10,9 @@ SELECT id, client_id, name, kind, status,
                            WHERE app_id = a.id ORDER BY 1)),
        default_resource, refresh_grace_s, may_use_device, is_pinned,
        kind IN ('document', 'built-in', 'outside'),
-       (SELECT count(*) FROM grant_states WHERE app_id = a.id AND state <> 'ended'), created_at,
+       (SELECT count(*) FROM (SELECT FROM grant_states WHERE app_id = a.id AND state <> 'ended'
+                              LIMIT nullif($7, 0)) open),
+       created_at,
        (SELECT email FROM users WHERE service_app_id = a.id),
        (SELECT id FROM users WHERE service_app_id = a.id), gets_all_scopes
 FROM (SELECT * FROM apps WHERE ($1 IS NULL OR id = $1) AND ($2 IS NULL OR status::text = $2)

@@ -10,6 +10,7 @@ struct connection_filter {
     struct uuid grant;
     bool with_ended;
     bool with_restorable; /* those of outside issuers that have ended */
+    bool is_brief;        /* `unconsented` stays empty */
     int64_t offset;
     int64_t limit;
 };

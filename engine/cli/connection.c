@@ -20,7 +20,8 @@
 static int run_list(struct cli *cli)
 {
     struct user user = {0};
-    struct connection_filter filter = {.with_ended = command_has(cli, "all")};
+    struct connection_filter filter = {.with_ended = command_has(cli, "all"),
+                                       .is_brief = !cli->wants_json};
     struct str email = command_option(cli, "user");
     struct str app = command_option(cli, "app");
     if ((email.ptr && !command_check(cli, user_find(cli->db, email, &user))) ||

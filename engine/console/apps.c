@@ -5,6 +5,9 @@
 #include "oauth/preregister.h"
 #include "web/reply.h"
 
+/* Each connection is judged on its own, so only an app's own page counts them all. */
+#define MOST_COUNTED 1000
+
 EMBED(console_apps_html, "engine/console/apps.html");
 EMBED(console_app_html, "engine/console/app.html");
 
@@ -15,9 +18,15 @@ void apps_show(struct web_call *call)
         .search = str_trim(form_get(&call->form, "q")),
         .offset = page_offset(call),
         .limit = PAGE_ROWS + 1,
+        .most_counted = MOST_COUNTED,
     };
     struct json *data = page_data(call);
-    page_cut(call, data, app_list(call->db, &filter), NULL);
+    struct json *apps = app_list(call->db, &filter);
+    JSON_EACH (app, apps) {
+        json_put_bool(call->arena, app, "may_have_more",
+                      json_int_or(json_get(app, "connections"), 0) == MOST_COUNTED);
+    }
+    page_cut(call, data, apps, NULL);
     json_put_bool(call->arena, data, "some_wait",
                   db_select(call->db, "SELECT FROM apps WHERE status = 'pending' LIMIT 1").count);
     page_show(call, "Apps", console_apps_html, data);

@@ -49,6 +49,7 @@ void connections_show(struct web_call *call)
             .user = user.id,
             .app = page_id(call, "app"),
             .with_ended = str_is(page_text(call, "status"), "all"),
+            .is_brief = true,
             .offset = page_offset(call),
             .limit = PAGE_ROWS + 1,
         };

@@ -89,8 +89,10 @@ static void add_choices(struct web_call *call, struct json *data)
 
 void tokens_show(struct web_call *call)
 {
-    struct connection_filter filter = {
-        .user = call->session.user, .offset = page_offset(call), .limit = PAGE_ROWS + 1};
+    struct connection_filter filter = {.user = call->session.user,
+                                       .is_brief = true,
+                                       .offset = page_offset(call),
+                                       .limit = PAGE_ROWS + 1};
     app_lookup(call->db, STR(APP_PERSONAL), &filter.app);
     struct json *data = page_data(call);
     page_cut(call, data, connection_list(call->db, &filter), NULL);
