@@ -154,7 +154,7 @@ static void import_listed(struct import *import, struct str line, size_t number)
 {
     struct db *db = import->cli->db;
     struct listed_translation listed = translation_listed(db->arena, line, number);
-    struct file_text text;
+    struct file_text text = {0};
     struct import_verdict verdict = read_file(import, &listed.file, &text);
     if (!verdict.reason) {
         verdict = import_translation(&import->target, &listed, text.body);
@@ -173,7 +173,7 @@ static bool import_translations(struct import *import)
     if (!lines.ptr && errno != ENOENT) {
         tally(import, &index, (struct import_verdict){IMPORT_FAILED, strerror(errno)});
     }
-    lines = text_without_bom(lines);
+    lines = lines.ptr ? text_without_bom(lines) : STR("");
     bool ok = true;
     for (size_t number = 0; ok && lines.len; ok = commit_batch(import)) {
         begin_batch(import);
