@@ -80,24 +80,25 @@ static const char *set_key_file(struct parser *parser, struct str value)
     return NULL;
 }
 
+static const char *set_count(struct parser *parser, const char *name, struct str value, int most,
+                             int *count)
+{
+    int64_t number = 0;
+    if (!str_to_int(value, &number) || number < 1 || number > most) {
+        return arena_printf(parser->arena, "%s must be a number from 1 to %d", name, most).ptr;
+    }
+    *count = (int)number;
+    return NULL;
+}
+
 static const char *set_workers(struct parser *parser, struct str value)
 {
-    int64_t workers = 0;
-    if (!str_to_int(value, &workers) || workers < 1 || workers > MAX_WORKERS) {
-        return "workers must be a number from 1 to 64";
-    }
-    parser->config->workers = (int)workers;
-    return NULL;
+    return set_count(parser, "workers", value, MAX_WORKERS, &parser->config->workers);
 }
 
 static const char *set_processes(struct parser *parser, struct str value)
 {
-    int64_t count = 0;
-    if (!str_to_int(value, &count) || count < 1 || count > CONFIG_MAX_PROCESSES) {
-        return "processes must be a number from 1 to 64";
-    }
-    parser->config->processes = (int)count;
-    return NULL;
+    return set_count(parser, "processes", value, CONFIG_MAX_PROCESSES, &parser->config->processes);
 }
 
 static const char *set_ca_bundle(struct parser *parser, struct str value)

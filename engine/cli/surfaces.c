@@ -9,12 +9,26 @@
 #include "scim/scim.h"
 #include "site/site.h"
 
+/* It can change only with the file or the tools. */
+static struct str unknown_approval(void)
+{
+    static const struct config *config;
+    static uint64_t version;
+    static struct str name;
+    if (config != config_now() || version != registry_version()) {
+        config = config_now();
+        version = registry_version();
+        name = approvals_unknown_name(config);
+    }
+    return name;
+}
+
 /* A misspelt name would leave open the very tool that it was meant to guard. */
 static bool refuse_if_closed(struct link_request *request)
 {
     const struct wire_endpoint *settings = &request->endpoint->settings;
     struct str denied = registry_unknown_name(settings->deny_tools);
-    struct str unknown = denied.len ? denied : approvals_unknown_name(config_now());
+    struct str unknown = denied.len ? denied : unknown_approval();
     if (!unknown.len || !wire_is_resource(settings->surface)) {
         return false;
     }

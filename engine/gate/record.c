@@ -32,12 +32,7 @@ static const char *outcome_of(const struct call *call)
 /* A call that is refused is free, unless it may have taken effect. */
 static bool is_free(const struct call *call)
 {
-    if (!call->refusal || strcmp(call->refusal, LEDGER_OUTCOME_UNKNOWN) == 0) {
-        return false;
-    }
-    /* Its hook may have had all of a model's answer by the time that the caller leaves. */
-    return !(call->tool && call->stage && str_is(call->tool->billing_class, "model") &&
-             strcmp(call->refusal, "cancelled") == 0);
+    return call->refusal && !call->has_spent && strcmp(call->refusal, LEDGER_OUTCOME_UNKNOWN) != 0;
 }
 
 static struct ledger_charge charge_of(const struct invocation *inv)

@@ -43,6 +43,7 @@ struct call {
     bool found_nothing; /* a search sets this, for the ledger */
     bool revokes;      /* its transaction changes rights: the answer waits until every node knows */
     bool starts_audit; /* of its own connection, so the rest of a batch is under it too */
+    bool has_spent;    /* it is charged even if it is refused */
 
     /* A picture that MCP clients get beside the result. The ledger does not keep it. */
     struct str image;

@@ -352,6 +352,8 @@ static void on_tick(uv_timer_t *handle)
         next = LIST_NEXT(ask, siblings);
         bool awaits_model = ask->is_chatting || ask->retry_at_ms;
         if (awaits_model && *ask->call->cancelled) {
+            /* Its hook may have had all of the answer by now. */
+            ask->call->has_spent = true;
             break_off(ask, "cancelled", "The client went away.");
         } else if (awaits_model && ticks_since_stop > STOPPING_TICKS) {
             break_off(ask, "unavailable", "The server is restarting. Ask again.");
