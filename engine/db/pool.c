@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/metrics.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -13,7 +12,9 @@
 #define STATEMENT_TIMEOUT_MS 20000
 /* A server that refuses a connection does so sooner than this. */
 #define TIMED_OUT_MS 2000
-#define IDLE_CONNECTION_S 120
+/* Postgres has few connections, so only the one that a pool would use next stays idle for long. */
+#define IDLE_SPARE_S 3
+#define IDLE_NEXT_S 120
 
 struct job_queue {
     struct db_job *first;
@@ -73,11 +74,18 @@ static void sleep_until_woken(struct db_pool *pool, struct db *db)
 {
     struct sleeper sleeper = {.wake = PTHREAD_COND_INITIALIZER};
     LIST_INSERT_HEAD(&pool->sleepers, &sleeper, siblings);
-    while (!sleeper.is_woken) {
-        struct timespec until = {.tv_sec = time(NULL) + IDLE_CONNECTION_S};
-        if (pthread_cond_timedwait(&sleeper.wake, &pool->lock, &until) == ETIMEDOUT) {
+    for (int idle_s = IDLE_SPARE_S; !sleeper.is_woken && db->connection; idle_s += IDLE_SPARE_S) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += IDLE_SPARE_S;
+        pthread_cond_timedwait(&sleeper.wake, &pool->lock, &until);
+        if (!sleeper.is_woken &&
+            (LIST_FIRST(&pool->sleepers) != &sleeper || idle_s >= IDLE_NEXT_S)) {
             db_close(db);
         }
+    }
+    while (!sleeper.is_woken) {
+        pthread_cond_wait(&sleeper.wake, &pool->lock);
     }
 }
 
