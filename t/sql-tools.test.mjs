@@ -275,6 +275,27 @@ describe('SQL tools', () => {
         assert.equal((await call('add_slowly', { body: 'next', seconds: 0 })).error, undefined);
     });
 
+    test('a role that bypasses a table’s row-level security gets no tools', async () => {
+        const isListed = async () =>
+            (await toolsOf(stack, owner.token)).some(({ name }) => name === 'my_notes');
+        for (const [fault, remedy] of [
+            ['ALTER ROLE agent BYPASSRLS', 'ALTER ROLE agent NOBYPASSRLS'],
+            [
+                'ALTER TABLE shop.notes OWNER TO agent',
+                'ALTER TABLE shop.notes FORCE ROW LEVEL SECURITY',
+            ],
+        ]) {
+            const seen = stack.engine.log().length;
+            await database.sql(fault);
+            await untilLogged(stack, 'bypasses the row-level security of shop.notes', seen);
+            await until(async () => !(await isListed()), 'its tools to go');
+            const { error } = await stack.rpc(owner.token, 'tools/call', { name: 'my_notes' });
+            assert.match(error.message, /Unknown/);
+            await database.sql(remedy);
+            await until(isListed, 'its tools to be back');
+        }
+    });
+
     test('a dead database costs only its tools, until it is back', async () => {
         const lost = call('add_slowly', { body: 'lost', seconds: 30 });
         await sleeping();

@@ -128,8 +128,13 @@ struct json *catalog_tools(struct arena *arena, const struct added_toolset *tool
     if (!found) {
         log_error("toolset %s: cannot read its functions: %s", name, error);
     }
-    if (json_is(json_get(found, "skips_policies"), JSON_TRUE)) {
-        log_warn("toolset %s: its role bypasses row-level security", name);
+    struct str table = json_text(json_get(found, "unguarded_table"));
+    if (table.ptr) {
+        log_error("toolset %s offers no tools: its role bypasses the row-level security of %.*s. "
+                  "Use a role that is no superuser, lacks BYPASSRLS and does not own the table, "
+                  "or for an owner add FORCE ROW LEVEL SECURITY",
+                  name, STR_FMT(table));
+        return json_new(arena, JSON_ARRAY);
     }
     struct catalog catalog = {arena, json_get(found, "types"),
                               json_parse(arena, EMBEDDED(sqltools_types_json), &error)};

@@ -28,7 +28,11 @@ used (oid) AS (
                        WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) parts (part)
 )
 SELECT json_build_object(
-    'skips_policies', (SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user),
+    'unguarded_table', (
+        SELECT min(oid::regclass::text) FROM pg_class
+        WHERE CASE WHEN relrowsecurity THEN NOT row_security_active(oid)
+                       AND (has_any_column_privilege(oid, 'SELECT, INSERT, UPDATE')
+                            OR has_table_privilege(oid, 'DELETE')) END),
     'functions', (
         SELECT json_agg(json_build_object(
             'name', (proc).proname,
