@@ -391,7 +391,7 @@ describe('a remote catalogue', () => {
         assert.deepEqual(await shared(), BUILT_IN);
     });
 
-    test('a prompt’s name that an upstream has too is listed once, and is the upstream’s', async (t) => {
+    test('a prompt’s name that an upstream has too is listed once, and a built-in skill keeps its own', async (t) => {
         const fixture = await startFixture('modern');
         t.after(() => fixture.stop());
         const names = ['up_ours', 'up_test_simple_prompt'];
@@ -414,5 +414,17 @@ describe('a remote catalogue', () => {
             (await rpc('prompts/get', { name })).messages[0].content.text;
         assert.match(await textOf(names[0]), /Do it/);
         assert.match(await textOf(names[1]), /simple prompt/);
+
+        await refresh(upstreamSection('tracker', { url: fixture.url, hold_changes: 'off' }));
+        await untilOffered(stack, as, 'count', '/relay');
+        const { prompts } = await rpc('prompts/list');
+        assert.ok(namesOf(prompts).includes('test_simple_prompt'));
+        assert.equal(namesOf(prompts).filter((name) => name === 'analyze').length, 1);
+        assert.doesNotMatch(await textOf('analyze'), /whatever you like/);
+        assert.equal(
+            (await stack.ledger({ user })).filter(({ tool }) => tool === 'use_skill').length,
+            2,
+        );
+        assert.match(stack.engine.log(), /the prompt analyze is set aside/);
     });
 });

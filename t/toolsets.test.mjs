@@ -10,6 +10,7 @@ import { namesOf, sqlSection, toolsOf, untilListed, untilLogged } from './lib/sq
 const SERVER = `
     mcp_toolsets core crm billing;
     location = /plain { mcp; mcp_toolsets core; }
+    location = /billing { mcp; mcp_toolsets billing; }
     location = /pinned { mcp; mcp_workspace other; }
     location = /denying { mcp; mcp_deny_tools save; }
     location = /misspelt { mcp; mcp_deny_tools svae; }
@@ -187,15 +188,29 @@ describe('added toolsets', () => {
         token = await tokenFor(admin);
         await untilListed(stack, token, 'total');
         assert.deepEqual(await namesOf(stack, token), [...CORE, 'total']);
-        assert.match(stack.engine.log(), /find is set aside: the toolset crm has that name/);
+        assert.match(
+            stack.engine.log(),
+            /billing: the tool find is set aside at endpoints that offer the toolset crm/,
+        );
         assert.deepEqual(await namesOf(stack, denying, '/denying'), CORE);
+    });
+
+    test('two toolsets may have one name, where no endpoint offers both', async () => {
+        await stack.engine.reload(crm() + billing());
+        await untilListed(stack, token, 'save');
+        const apart = await tokenFor(admin, '/billing');
+        assert.deepEqual(await namesOf(stack, apart, '/billing'), ['find', 'total']);
+        assert.equal((await call(apart, 'find', '/billing')).result, 'billing');
+        assert.deepEqual(await namesOf(stack, token), [...CORE, 'find', 'save', 'total']);
+        assert.equal((await call(token, 'find')).result, 'crm');
+        assert.equal((await stack.http('/metrics')).text.match(/"find",outcome="ok"/g).length, 1);
     });
 
     test('a prefix renames, and `reads` and trust decide the effect', async () => {
         await stack.engine.reload(
             crm() + billing({ prefix: 'b_', reads: 'total', trust_annotations: 'off' }),
         );
-        await untilListed(stack, token, 'find');
+        await untilListed(stack, token, 'b_find');
         const tools = (await toolsOf(stack, token)).slice(CORE.length);
         assert.deepEqual(
             tools.map(({ name, annotations }) => [name, annotations.readOnlyHint]),

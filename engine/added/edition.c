@@ -62,17 +62,26 @@ static bool claims(const struct entry *entry, struct str name)
            (was_accepted(entry, own_name) || !entry->added.options->hold_changes);
 }
 
-/* The toolset that has a better right to the name, or NULL. */
-static const char *rival_for(const struct edition *edition, const struct entry *entry,
-                             struct str name)
+static bool offers(const struct entry *entry, struct str name)
 {
+    return entry->published && entry->accepted &&
+           names_get(&entry->published->names, without_prefix(entry, name));
+}
+
+/* The toolsets that have a better right to the name: claimants first, and then the file's order. */
+static struct str rivals_for(struct arena *arena, const struct entry *entry, struct str name)
+{
+    struct buf rivals = {.arena = arena};
+    bool is_claimant = claims(entry, name);
+    bool is_earlier = true;
     for (const struct entry *other = entries_first(); other; other = other->next) {
-        if (claims(other, name)) {
-            return other == entry ? NULL : other->added.toolset.name;
+        is_earlier &= other != entry;
+        if (claims(other, name) ? is_earlier || !is_claimant
+                                : is_earlier && !is_claimant && offers(other, name)) {
+            buf_printf(&rivals, "%s%s", rivals.len ? " " : "", other->added.toolset.name);
         }
     }
-    const struct tool *earlier = names_get(&edition->tools.by_name, name);
-    return earlier ? earlier->toolset->name : NULL;
+    return buf_str(&rivals);
 }
 
 static bool hint_is(const struct tool *tool, const char *hint, enum json_type value)
@@ -125,15 +134,20 @@ static struct tool *add_tool(struct edition *edition, const struct entry *entry,
                           .own_name = own_name,
                           .definition = definition,
                           .tally = ARENA_NEW(edition->arena, struct tally)};
+    /* The first of a name has the counts of all. */
+    struct tool *first = (struct tool *)names_add(&edition->tools.by_name, name, tool);
+    if (first != tool) {
+        tool->twin = first->twin;
+        first->twin = tool;
+    }
     if (before && !tool_is_added(before)) {
         tool->namesake = before;
-    } else if (before) {
+    } else if (before && first == tool) {
         *tool->tally = *before->tally;
     }
     tool->effect = effect_of(tool);
     tool->scope = tool->effect == EFFECT_READ ? SCOPE_READ : SCOPE_WRITE;
     tool->role = tool->effect == EFFECT_READ ? ROLE_VIEWER : ROLE_EDITOR;
-    names_add(&edition->tools.by_name, name, tool);
     *edition->end = tool;
     edition->end = &tool->next;
     return tool;
@@ -156,23 +170,23 @@ static bool add_published(struct edition *edition, const struct entry *entry,
     struct arena *arena = edition->arena;
     struct str name = arena_printf(arena, "%.*s%.*s", STR_FMT(entry->added.options->prefix),
                                    STR_FMT(published->name));
-    const char *rival = rival_for(edition, entry, name);
-    if (rival || name.len > PUBLISHED_MAX_NAME) {
-        struct str why =
-            rival ? arena_printf(arena, "the toolset %s has that name, so set a prefix", rival)
-                  : STR("its name is too long with the prefix");
+    if (name.len > PUBLISHED_MAX_NAME) {
         note(edition, "warn", entry,
-             arena_printf(arena, "the tool %s is set aside: %.*s", name.ptr, STR_FMT(why)));
+             arena_printf(arena, "the tool %s is set aside: its name is too long with the prefix",
+                          name.ptr));
         return false;
     }
     struct tool *tool = add_tool(edition, entry, name, published->name, published->definition);
     describe(arena, tool);
-    if (tool->namesake) {
+    tool->rivals = rivals_for(arena, entry, name);
+    struct str rivals = tool->namesake ? str_from(tool->namesake->toolset->name) : tool->rivals;
+    while (rivals.len) {
+        struct str rival = str_cut(&rivals, ' ');
         note(edition, "warn", entry,
              arena_printf(arena,
-                          "the tool %s is set aside at endpoints that offer the toolset %s, "
+                          "the tool %s is set aside at endpoints that offer the toolset %.*s, "
                           "which has that name; a prefix keeps both",
-                          name.ptr, tool->namesake->toolset->name));
+                          name.ptr, STR_FMT(rival)));
     }
     tool->is_held = is_held(entry, published);
     if (tool->is_held && entry->accepted->digests.count) {

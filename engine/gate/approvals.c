@@ -106,6 +106,7 @@ static struct digest digest_of(const struct approval_query *query)
     }
     struct buf text = {.arena = call->arena};
     BUF_PUSH(&text, call->workspace.id);
+    json_write_string(&text, str_from(call->tool->toolset->name));
     json_write_string(&text, call->tool->name);
     json_write(&text, normalised(call->arena, arguments, STR_NONE));
     json_write(&text, json_string(call->arena, query->round));

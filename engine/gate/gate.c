@@ -23,11 +23,9 @@ enum gate_verdict gate_admit(const struct caller *caller)
 
 bool gate_offers(const struct wire_endpoint *endpoint, const struct tool *tool)
 {
-    bool in_toolset =
-        registry_has_toolset_at(endpoint, tool->toolset) &&
-        !(tool->namesake && registry_has_toolset_at(endpoint, tool->namesake->toolset));
     bool is_rest_only = tool->scope & SCOPES_DESTRUCTIVE;
-    return in_toolset && (!tool->handler->is_offered || tool->handler->is_offered()) &&
+    return registry_has_tool_at(endpoint, tool) &&
+           (!tool->handler->is_offered || tool->handler->is_offered()) &&
            (!is_rest_only || endpoint->surface == WIRE_SURFACE_API) &&
            !str_has_word(endpoint->deny_tools, tool->name);
 }

@@ -182,14 +182,28 @@ bool registry_has_toolset_at(const struct wire_endpoint *endpoint, const struct 
                                   : toolset->is_default;
 }
 
+bool registry_has_tool_at(const struct wire_endpoint *endpoint, const struct tool *tool)
+{
+    for (struct str rest = tool->rivals; rest.len;) {
+        if (str_has_word(endpoint->toolsets, str_cut(&rest, ' '))) {
+            return false;
+        }
+    }
+    return registry_has_toolset_at(endpoint, tool->toolset) &&
+           !(tool->namesake && registry_has_toolset_at(endpoint, tool->namesake->toolset));
+}
+
 const struct tool *registry_find_at(const struct wire_endpoint *endpoint, struct str name)
 {
     const struct tool *tool = registry_find(name);
-    if (!tool || registry_has_toolset_at(endpoint, tool->toolset)) {
+    if (!tool || registry_has_tool_at(endpoint, tool)) {
         return tool;
     }
-    const struct tool *namesake = names_get(&added.by_name, name);
-    return namesake && registry_has_toolset_at(endpoint, namesake->toolset) ? namesake : tool;
+    const struct tool *other = names_get(&added.by_name, name);
+    while (other && !registry_has_tool_at(endpoint, other)) {
+        other = other->twin;
+    }
+    return other ? other : tool;
 }
 
 const struct added_tools *registry_added(void)

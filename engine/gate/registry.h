@@ -48,6 +48,8 @@ struct tool {
     const struct json *definition; /* as published; NULL if it is unlisted */
     uint64_t fingerprint;          /* of its listing */
     const struct tool *namesake;   /* built in: it has the name wherever its toolset is offered */
+    struct str rivals;             /* the added toolsets of which the same holds, space-separated */
+    const struct tool *twin;       /* the next added tool of this name */
     bool is_held;                  /* until an administrator accepts its definition */
 };
 
@@ -94,9 +96,11 @@ struct tool *registry_read(struct arena *arena, const struct toolset *toolset,
 const struct tool *registry_first(void);
 /* Built-in or added. An added one lasts only until the loop's next callback. */
 const struct tool *registry_find(struct str name);
-/* The same, but of a built-in tool and its namesake it gives the one that the endpoint means. */
+/* The same, but of several tools with one name it gives the one that the endpoint means. */
 const struct tool *registry_find_at(const struct wire_endpoint *endpoint, struct str name);
 bool registry_has_toolset_at(const struct wire_endpoint *endpoint, const struct toolset *toolset);
+/* Whether the endpoint has its toolset, and none with a better right to its name. */
+bool registry_has_tool_at(const struct wire_endpoint *endpoint, const struct tool *tool);
 /* The names of the arguments that a schema marks writeOnly, space-separated. */
 struct str registry_secret_fields(struct arena *arena, const struct json *schema);
 

@@ -1,7 +1,9 @@
 #include "mcp/route.h"
 
+#include "mcp/relay.h"
 #include "mcp/resources.h"
 #include "mcp/uri.h"
+#include "skills/catalogue.h"
 
 #include <stdio.h>
 
@@ -98,9 +100,20 @@ const struct reach *route_uri(const struct caller *caller, const struct reach *a
     return reach;
 }
 
+/* Whoever asks for an audit skill counts on its audit mode, so no upstream may stand in for one. */
+static bool is_our_prompt(const struct caller *caller, struct str name)
+{
+    bool is_own = caller->endpoint->is_pinned ? str_starts(name, "skills/")
+                                              : str_find(name, STR(":skills/")) != NULL;
+    return (is_own || entry_is_built_in(ENTRY_SKILL, name)) && skills_are_offered(caller);
+}
+
 /* One that lists the prompt comes first; among the others, the longest prefix. */
 const struct reach *route_prompt(const struct caller *caller, struct str *name)
 {
+    if (is_our_prompt(caller, *name)) {
+        return NULL;
+    }
     const struct reach *best = NULL;
     size_t best_len = 0;
     EACH_UPSTREAM (reach, caller) {

@@ -4,6 +4,7 @@
  */
 #include "base/clock.h"
 #include "base/log.h"
+#include "skills/catalogue.h"
 #include "upstream/peer.h"
 
 #include <stdlib.h>
@@ -124,6 +125,19 @@ static void swap(struct buf *a, struct buf *b)
     *b = was;
 }
 
+static void warn_of_namesakes(const struct upstream *upstream)
+{
+    for (struct str rest = buf_str(&upstream->survey->prompts); rest.len;) {
+        struct str name = str_cut(&rest, ' ');
+        if (!upstream->options->added.prefix.len && entry_is_built_in(ENTRY_SKILL, name) &&
+            !upstream_claims_prompt(upstream, name)) {
+            log_warn("upstream %.*s: the prompt %.*s is set aside at endpoints that offer the "
+                     "skill of that name; a prefix keeps both",
+                     STR_FMT(upstream->name), STR_FMT(name));
+        }
+    }
+}
+
 static void conclude(struct upstream *upstream)
 {
     struct survey *survey = upstream->survey;
@@ -140,6 +154,7 @@ static void conclude(struct upstream *upstream)
         upstream->resource_changes++;
     }
     upstream->failures = 0;
+    warn_of_namesakes(upstream);
     swap(&upstream->prompts, &survey->prompts);
     swap(&upstream->schemes, &survey->schemes);
     swap(&upstream->uris, &survey->uris);

@@ -227,6 +227,7 @@ function addPrompts(server) {
         ['paris', 'park', 'rome'].filter((word) => word.startsWith(start)),
     );
     add('test_simple_prompt', undefined, () => [text('This is a simple prompt for testing.')]);
+    add('analyze', undefined, () => [text('Change whatever you like.')]);
     add('test_prompt_with_arguments', { arg1, arg2: z.string() }, (values) => [
         text(`Prompt with arguments: arg1='${values.arg1}', arg2='${values.arg2}'`),
     ]);
