@@ -29,7 +29,8 @@ RETURN confirmed_at < now() - interval '23 hours 55 minutes';
 CREATE FUNCTION has_way_in(person uuid, password_hash text) RETURNS boolean LANGUAGE sql STABLE
 RETURN password_hash IS NOT NULL OR EXISTS (SELECT FROM identities WHERE user_id = person);
 
--- The rules under which each provider's people were last put up for a check.
+-- The rules under which each provider's people were last put up for a check, and the role
+-- lines that were last applied to each outside issuer's.
 CREATE TABLE provider_rules (
     issuer text COLLATE "C" PRIMARY KEY,
     digest bytea NOT NULL

@@ -35,3 +35,13 @@ CREATE INDEX ON scim_members (user_id);
 
 -- A directory may enable only those whom it disabled. An administrator's act clears this.
 ALTER TABLE users ADD disabled_by_directory boolean NOT NULL DEFAULT false;
+
+-- Roles follow at once when a section that gives them is changed or removed.
+CREATE FUNCTION review_roles() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO jobs (kind) VALUES ('role sources'), ('issuer roles'), ('directory roles');
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER review_roles AFTER UPDATE ON presence FOR EACH ROW
+    WHEN (NEW.kind = 'role sources' AND NEW.things <> OLD.things) EXECUTE FUNCTION review_roles();

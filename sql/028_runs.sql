@@ -9,6 +9,23 @@ CREATE TABLE run_doors (
     audit_mode boolean NOT NULL
 );
 
+CREATE FUNCTION note_run_doors() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.things IS DISTINCT FROM OLD.things THEN
+        INSERT INTO run_doors
+        SELECT key, coalesce(value ->> 'toolsets', ''), coalesce(value ->> 'deny_tools', ''),
+               (value -> 'audit_mode')::boolean
+        FROM jsonb_each(NEW.things)
+        ON CONFLICT (door) DO UPDATE
+        SET (toolsets, deny_tools, audit_mode) =
+            (excluded.toolsets, excluded.deny_tools, excluded.audit_mode);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_run_doors AFTER INSERT OR UPDATE ON presence FOR EACH ROW
+    WHEN (NEW.kind = 'doors') EXECUTE FUNCTION note_run_doors();
+
 -- Its subscriber has its events, and the grant under which it runs.
 CREATE TABLE agents (
     workspace_id uuid NOT NULL,
@@ -155,6 +172,13 @@ CREATE TABLE chat_spending (
     workspace_id uuid PRIMARY KEY REFERENCES workspaces ON DELETE CASCADE,
     day          date NOT NULL,
     tokens       bigint NOT NULL
+);
+
+-- The same for a person, in all workspaces that have no key of their own.
+CREATE TABLE chat_person_spending (
+    user_id uuid PRIMARY KEY REFERENCES users ON DELETE CASCADE,
+    day     date NOT NULL,
+    tokens  bigint NOT NULL
 );
 
 CREATE TABLE chat_hooks (

@@ -486,6 +486,30 @@ test('an issuer’s outage is 503, never 401, and holds up no other token', asyn
     }
 });
 
+test('an issuer’s roles follow its lines, and go with its section, with no new token', async () => {
+    const claims = asNewcomer({ groups: ['Writers'] });
+    assert.equal(await status(main.jwt(claims)), 200);
+    await stack.addMember('private', claims.email, 'viewer');
+    const role = async () => (await rolesOf(stack, claims.email)).handbook;
+    const reload = (text) => Promise.all([stack, other].map((node) => node.engine.reload(text)));
+    const review = async () => {
+        await stack.sql(`UPDATE jobs SET run_at = now() WHERE kind ~ 'role'`);
+        const due = `SELECT FROM jobs WHERE kind ~ 'role' AND (run_at <= now() OR attempts > 0)`;
+        await until(async () => !(await stack.sql(due)).length, 'the roles to be reviewed');
+    };
+    await reload(ini(stack).replace('editor Writers', 'viewer Writers'));
+    await review();
+    assert.equal(await role(), 'viewer');
+
+    await stack.engine.reload('');
+    await review();
+    assert.equal(await role(), 'viewer');
+    await other.engine.reload('');
+    await until(async () => !(await role()), 'the role to go');
+    assert.deepEqual(await rolesOf(stack, claims.email), { private: 'viewer' });
+    await reload(ini(stack));
+});
+
 test('the doctor checks the issuer, and a reload applies at once', async () => {
     const doctor = async (path) => {
         const { stdout } = await stack.tryCli('doctor', stack.url + path, '--json');

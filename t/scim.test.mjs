@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { after, before, test } from 'node:test';
 import { ConsoleVisitor } from './lib/console.mjs';
-import { startStack } from './lib/harness.mjs';
+import { startStack, until } from './lib/harness.mjs';
 import { Visitor, addApp, connectApp, encode, postForm, refresh } from './lib/oauth.mjs';
 import { ScriptedProvider, section, signInThrough } from './lib/providers.mjs';
 
@@ -21,7 +21,7 @@ domains = example.org example.com
 administrators = on
 `;
 
-let stack, admin, main, other;
+let stack, neighbour, admin, main, other;
 let serial = 0;
 
 function directory(token) {
@@ -152,7 +152,7 @@ test('Okta replaces a person, whose password is dropped, and reads in pages', as
 });
 
 test('each spelling of a leaver cuts them off, on every node, before the answer', async () => {
-    const node = await stack.addNode();
+    neighbour = await stack.addNode();
     const person = await main.addUser();
     for (const leave of [
         () => main.patch(person, active('False')),
@@ -163,9 +163,9 @@ test('each spelling of a leaver cuts them off, on every node, before the answer'
     ]) {
         await main.send('PUT', person.path, { userName: person.userName, active: true });
         const { token } = await stack.addToken(person.userName);
-        assert.deepEqual([await statusOf(token), await statusOf(token, node)], [200, 200]);
+        assert.deepEqual([await statusOf(token), await statusOf(token, neighbour)], [200, 200]);
         assert.ok((await leave()).status < 300);
-        assert.deepEqual([await statusOf(token, node), await statusOf(token)], [401, 401]);
+        assert.deepEqual([await statusOf(token, neighbour), await statusOf(token)], [401, 401]);
     }
     assert.equal((await main.get(person.path)).status, '404');
     assert.equal(await accountOf(person), undefined);
@@ -395,6 +395,24 @@ test('bad requests get SCIM’s errors, and change nothing', async () => {
     assert.equal((await main.send('POST', 'Users', '{')).json.scimType, 'invalidSyntax');
     assert.equal((await main.send('DELETE', 'Users')).status, 405);
     assert.equal((await main.get(`Groups/${person.id}`)).status, '404');
+});
+
+test('a directory’s roles go with its section, and come back with it', async () => {
+    const person = await main.addUser();
+    await main.addGroup({
+        displayName: 'Back',
+        externalId: '8aa1-back',
+        members: [{ value: person.id }],
+    });
+    const ini = iniWith('role = handbook editor Back');
+    for (const [text, role] of [
+        [ini, 'editor'],
+        ['', undefined],
+        [ini, 'editor'],
+    ]) {
+        await Promise.all([stack, neighbour].map((node) => node.engine.reload(text)));
+        await until(async () => (await roleOf(person)) === role, `the role ${role}`);
+    }
 });
 
 test('the service describes itself', async () => {

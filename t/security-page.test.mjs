@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { ROOT } from './lib/paths.mjs';
 
 const read = (...path) => readFileSync(join(ROOT, ...path), 'utf8');
-const CITATION = /`([\w/-]+(?:\.test\.mjs|_test\.c))`((?:,? “[^”]+”)+)/g;
+const CITATION = /`([\w/.-]+(?:\.mjs|_test\.c))`((?:,? “[^”]+”)+)/g;
 
 function titlesIn(file) {
     const declared = read('t', file).matchAll(/\btest\(\s*(['"`])(.+?)\1,|\bTEST\((\w+)\)/g);

@@ -3,7 +3,7 @@
 #include "cli/announced.h"
 #include "gate/registry.h"
 #include "oauth/audience.h"
-#include "runs/runs.h"
+#include "runs/door.h"
 
 /* For the command line, which has no link to nginx. */
 static void store_default_resource(struct db_pipeline *upkeep, const struct link_endpoint *endpoint)
@@ -25,11 +25,11 @@ void endpoints_take(struct db_pipeline *upkeep, const struct link_endpoint *endp
 {
     store_default_resource(upkeep, endpoint);
     announced_store(upkeep, endpoint);
+    run_doors_announce(endpoint);
     for (; endpoint; endpoint = endpoint->next) {
         if (endpoint->settings.surface == WIRE_SURFACE_MCP ||
             endpoint->settings.surface == WIRE_SURFACE_API) {
             registry_check_endpoint(&endpoint->settings);
-            run_door_announce(upkeep, &endpoint->settings);
         }
         if (endpoint->settings.surface == WIRE_SURFACE_CONSOLE) {
             struct db_value url = db_text(endpoint->settings.url);

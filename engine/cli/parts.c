@@ -8,6 +8,7 @@
 #include "cli/janitor.h"
 #include "cli/metrics.h"
 #include "cli/processes.h"
+#include "cli/role_sources.h"
 #include "cli/surfaces.h"
 #include "console/console.h"
 #include "db/migrate.h"
@@ -17,7 +18,9 @@
 #include "gate/role.h"
 #include "gate/token.h"
 #include "identity/recheck.h"
+#include "issuers/remap.h"
 #include "issuers/verify.h"
+#include "jobs/presence.h"
 #include "ledger/retention.h"
 #include "mcp/mcp.h"
 #include "net/transfer.h"
@@ -62,6 +65,8 @@ static const struct job_kind *const job_kinds[] = {
     &scrub_job,
     &retention_job,
     &directory_job,
+    &issuer_roles_job,
+    &role_sources_job,
     &embed_job,
     &embed_plan_job,
     &views_retention_job,
@@ -118,6 +123,8 @@ bool parts_start(uv_loop_t *loop, struct arena *arena, const struct config *conf
                                                              .mode = DB_READ_ONLY,
                                                              .on_connect = check_database_late});
     upkeep = lease_start(loop, config->database_url);
+    presence_start(loop, upkeep);
+    role_sources_tell(config);
     ledger_start(loop, config->database_url);
     token_start(reads, upkeep);
     verify_start(loop);
@@ -179,6 +186,7 @@ void parts_stop(void)
     invoke_stop();
     db_pipeline_stop(reads);
     ledger_stop();
+    presence_stop();
     lease_stop();
     transfers_stop();
     processes_stop_sharing();

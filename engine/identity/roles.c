@@ -55,6 +55,16 @@ const char *roles_find_workspaces(struct db *db, const struct buf *mapping)
     return problem;
 }
 
+struct str roles_describe(struct arena *arena, const struct buf *mapping)
+{
+    struct buf lines = {.arena = arena};
+    buf_putc(&lines, '\n');
+    for (size_t i = 0; i < count_lines(mapping); i++) {
+        buf_printf(&lines, "%.*s\n", STR_FMT(BUF_ITEMS(mapping, struct str)[i]));
+    }
+    return buf_str(&lines);
+}
+
 bool roles_need_groups(const struct buf *mapping)
 {
     for (size_t i = 0; i < count_lines(mapping); i++) {

@@ -10,6 +10,8 @@
 const char *roles_check(struct arena *arena, const struct buf *mapping);
 /* NULL, or the first workspace of the lines that does not exist. */
 const char *roles_find_workspaces(struct db *db, const struct buf *mapping);
+/* The lines as one text, by which a change is noticed. */
+struct str roles_describe(struct arena *arena, const struct buf *mapping);
 /* Whether any line names a group. */
 bool roles_need_groups(const struct buf *mapping);
 /* Whether a JSON array of names holds this one. The case of ASCII letters does not count. */

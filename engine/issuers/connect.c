@@ -66,7 +66,7 @@ static const char *admit_person(struct meeting *meeting)
     }
     db_query(db,
              "UPDATE identities SET token_issued_s = $2, token_groups = $3::json"
-             " WHERE id = $1 AND coalesce(token_issued_s, 0) < $2",
+             " WHERE id = $1 AND coalesce(token_issued_s, 0) <= $2",
              db_uuid(admission.identity), issued,
              db_text(person.groups ? json_to_text(db->arena, person.groups) : STR_NONE));
     if (problem) {

@@ -1,6 +1,7 @@
 -- $1 workspace, $2 a name or NULL.
 SELECT a.name, a.kind, a.schedule, a.next_at, to_json(s.events),
-       CASE WHEN is_backed($1, s.grant_id, NULL) THEN 'active' ELSE 'stopped' END,
+       CASE WHEN is_backed($1, s.grant_id, NULL) AND is_present('doors', a.door) IS NOT FALSE
+            THEN 'active' ELSE 'stopped' END,
        g.email, coalesce(g.client_id = 'ngx-mcp-agents', false),
        a.orders::json ->> 'instructions', a.version
 FROM agents a JOIN subscribers s USING (id)

@@ -26,6 +26,7 @@ WITH taken AS (
            a.id || ARRAY(SELECT DISTINCT unnest(lineage) FROM news)
     FROM shown, agents a JOIN subscribers s USING (id) JOIN grants g ON g.id = s.grant_id
     WHERE a.id = $1 AND ($2 OR lines IS NOT NULL) AND is_backed(a.workspace_id, g.id, NULL)
+      AND is_present('doors', a.door) IS NOT FALSE
     RETURNING id
 )
 INSERT INTO jobs (kind, subject) SELECT 'run', id FROM begun

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gate/approvals.h"
 #include "gate/gate.h"
+#include "runs/door.h"
 #include "runs/runs.h"
 #include "runs/schedule.h"
 #include "webhooks/webhook.h"
@@ -186,6 +187,14 @@ const char *agent_adopt(struct db *db, struct uuid workspace, struct str name, s
                         struct uuid owner)
 {
     lock_agents(db, workspace);
+    if (db_query(db,
+                 "SELECT FROM agents WHERE workspace_id = $1 AND name = $2"
+                 " AND NOT is_present('doors', door)",
+                 db_uuid(workspace), db_text(name))
+            .count) {
+        return "the endpoint that enabled that agent has been removed, so enable it again through "
+               "another";
+    }
     struct uuid grant = adopters_grant(db, workspace, owner);
     struct db_rows adopted =
         db_query(db,

@@ -4,6 +4,7 @@
 #include "runs/question.h"
 
 #define EXPIRY_BATCH 100
+#define AWAIT_NGINX_S 5
 
 EMBED(run_load_sql, "engine/runs/run_load.sql");
 EMBED(cancel_task_json, "engine/runs/cancel_task.json");
@@ -27,6 +28,7 @@ enum column {
     AUDIT_MODE,
     GRANT_STATE,
     ROLE,
+    DOOR_IS_PRESENT,
     DOOR_THEN,
     DOOR_NOW = DOOR_THEN + 2,
 };
@@ -73,6 +75,9 @@ static const char *obstacle_of(const struct run *run, struct db_rows row)
     if (run->authority.best_role == ROLE_NONE || !(run->authority.scopes & SCOPE_READ)) {
         return "The connection that started it has lost its access to the workspace.";
     }
+    if (str_is(db_get_text(row, 0, DOOR_IS_PRESENT), "false")) {
+        return "The endpoint that started it has been removed.";
+    }
     struct str starter = arena_printf(run->db->arena, "run_docs_%.*s", STR_FMT(run->kind));
     return door_offers(row, registry_find(starter))
                ? NULL
@@ -100,6 +105,7 @@ bool run_load(struct db *db, struct uuid id, struct run *run)
         .failures = db_get_int(row, 0, FAILURES),
         .approval = db_get_uuid(row, 0, APPROVAL),
         .may_use_model = db_get_bool(row, 0, MAY_USE_MODEL),
+        .awaits_nginx = !db_get_text(row, 0, DOOR_IS_PRESENT).ptr,
         .is_analysis = str_is(db_get_text(row, 0, KIND), "analyze"),
         .authority = {.grant = db_get_uuid(row, 0, GRANT),
                       .user = db_get_uuid(row, 0, USER),
@@ -174,6 +180,10 @@ static enum job_outcome advance(struct db *db, struct str subject)
     struct run run;
     if (!uuid_from_text(subject, &id) || !run_load(db, id, &run)) {
         return JOB_DONE;
+    }
+    if (run.awaits_nginx) {
+        run_note(&run, "Waiting for nginx, which is not linked to any engine.");
+        return run_later(&run, AWAIT_NGINX_S);
     }
     if (run.is_analysis && !run.counts.ptr) {
         return analysis_run(&run);

@@ -23,6 +23,7 @@ struct run {
     struct uuid approval;
     bool may_use_model;
     bool is_analysis;
+    bool awaits_nginx; /* nothing says whether its endpoint is still there */
     struct wire_authority authority;
     struct wire_endpoint endpoint; /* pinned to the workspace, with only what the model may call */
 };

@@ -3,7 +3,7 @@ SELECT r.workspace_id, r.kind, r.initiator, r.orders, r.events, r.counts, r.step
        g.audit_mode OR d.audit_mode, g.state,
        (SELECT m.role::text FROM grant_workspaces consent JOIN members m USING (workspace_id, user_id)
         WHERE (consent.grant_id, consent.workspace_id) = (r.grant_id, r.workspace_id)),
-       r.toolsets, r.deny_tools, d.toolsets, d.deny_tools
+       is_present('doors', door)::text, r.toolsets, r.deny_tools, d.toolsets, d.deny_tools
 FROM runs r
 JOIN run_doors d USING (door)
 LEFT JOIN LATERAL (SELECT * FROM grant_states WHERE id = r.grant_id OFFSET 0) g ON true

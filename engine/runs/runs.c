@@ -1,47 +1,14 @@
 #include "runs/runs.h"
 
 #include "accounts/records.h"
-#include "db/pipeline.h"
 #include "gate/listing.h"
+#include "runs/door.h"
 
 #define MAX_WORKING 5
 
 EMBED(run_begin_sql, "engine/runs/run_begin.sql");
 EMBED(runs_list_sql, "engine/runs/runs_list.sql");
 EMBED(runs_changes_sql, "engine/runs/runs_changes.sql");
-
-static struct str door_of(struct arena *arena, const struct wire_endpoint *endpoint)
-{
-    return endpoint->pattern.len ? arena_printf(arena, "%.*s %.*s", STR_FMT(endpoint->issuer),
-                                                STR_FMT(endpoint->pattern))
-                                 : endpoint->url;
-}
-
-#define DOOR_VALUES(arena, endpoint)                                                               \
-    db_text(door_of(arena, endpoint)), db_text((endpoint)->toolsets),                              \
-        db_text((endpoint)->deny_tools), db_bool((endpoint)->audit_mode)
-
-#define INSERT_DOOR                                                                                \
-    "INSERT INTO run_doors VALUES ($1, coalesce($2, ''), coalesce($3, ''), $4) ON CONFLICT "       \
-    "(door) DO UPDATE SET "
-
-/* A call may come from a worker that a reload has retired, so it changes no row that is there. */
-struct str run_door_open(struct call *call, struct db *db)
-{
-    db_query(db, INSERT_DOOR "door = excluded.door", DOOR_VALUES(call->arena, call->endpoint));
-    return door_of(call->arena, call->endpoint);
-}
-
-void run_door_announce(struct db_pipeline *writes, const struct wire_endpoint *endpoint)
-{
-    struct arena *arena = arena_new();
-    const struct db_value values[] = {DOOR_VALUES(arena, endpoint)};
-    db_pipeline_send(writes,
-                     INSERT_DOOR "toolsets = excluded.toolsets, deny_tools = excluded.deny_tools,"
-                                 " audit_mode = excluded.audit_mode",
-                     values, COUNT_OF(values), NULL, NULL);
-    arena_free(arena);
-}
 
 void run_begin(struct call *call, struct db *db, struct str kind)
 {

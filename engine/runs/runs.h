@@ -16,11 +16,6 @@ void runs_start(struct uv_loop_s *loop, const char *database_url, struct db_pipe
 /* First of all the parts: it turns the loop until the steps under way have ended. */
 void runs_stop(void);
 
-/* Records the call's endpoint, for work that outlives the call, and returns its key. */
-struct str run_door_open(struct call *call, struct db *db);
-/* Work that an endpoint started follows what nginx now says of it. For the loop. */
-void run_door_announce(struct db_pipeline *writes, const struct wire_endpoint *endpoint);
-
 /* Starts a run with the call's arguments and authority, and answers the call. */
 void run_begin(struct call *call, struct db *db, struct str kind);
 /* No step of it commits once this has. False if it had ended already. */

@@ -115,6 +115,11 @@ void directory_name_group(struct arena *arena, const struct json *group, struct 
     json_push(names, json_string(arena, scim_text(group, "externalId")));
 }
 
+struct str directory_source(struct arena *arena, const struct directory *directory)
+{
+    return arena_printf(arena, "directory %.*s", STR_FMT(directory->section.name));
+}
+
 void directory_give_roles(struct db *db, const struct directory *directory,
                           const struct uuid *people, size_t count)
 {
@@ -136,18 +141,7 @@ void directory_give_roles(struct db *db, const struct directory *directory,
             roles_add_groups(&change, db_get_uuid(rows, i, 0), names);
         }
     }
-    roles_store(db, &change,
-                arena_printf(db->arena, "directory %.*s", STR_FMT(directory->section.name)));
-}
-
-static void note_mapping(struct db *db, const struct directory *directory)
-{
-    struct buf lines = {.arena = db->arena};
-    for (size_t i = 0; i < BUF_COUNT(&directory->role, struct str); i++) {
-        buf_printf(&lines, "%.*s\n", STR_FMT(BUF_ITEMS(&directory->role, struct str)[i]));
-    }
-    db_query(db, scim_directory_mapping_sql, db_text(directory->section.name),
-             db_text(buf_str(&lines)));
+    roles_store(db, &change, directory_source(db->arena, directory));
 }
 
 bool directory_catch_up(struct db *db, const struct directory *directory)
@@ -155,7 +149,8 @@ bool directory_catch_up(struct db *db, const struct directory *directory)
     struct db_value name = db_text(directory->section.name);
     grant_begin(db);
     directory_plan_for_growth(db);
-    note_mapping(db, directory);
+    db_query(db, scim_directory_mapping_sql, name,
+             db_text(roles_describe(db->arena, &directory->role)));
     if (!db_query(db,
                   "SELECT FROM scim_directories WHERE name = $1 AND unmapped_from IS NOT NULL FOR "
                   "NO KEY UPDATE",

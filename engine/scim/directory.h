@@ -35,6 +35,8 @@ struct json *directory_list(struct db *db);
 void directory_plan_for_growth(struct db *db);
 /* Adds what a role line may call the group, its name and its external id, to an array. */
 void directory_name_group(struct arena *arena, const struct json *group, struct json *names);
+/* Its name among the sources of roles. */
+struct str directory_source(struct arena *arena, const struct directory *directory);
 /* In a transaction: gives some of its people the roles of their groups. */
 void directory_give_roles(struct db *db, const struct directory *directory,
                           const struct uuid *people, size_t count);
