@@ -241,4 +241,42 @@ describe('ask_docs', () => {
         await stack.sql('UPDATE chat_spending SET day = day - 1');
         assert.equal((await ask()).answer, 'Finished.');
     });
+
+    test('more workspaces give a person no more of the operator’s tokens', async () => {
+        await stack.sql('TRUNCATE chat_spending, chat_person_spending');
+        await stack.engine.reload(`${chat.ini}daily_tokens = 5000\n`);
+        const [first, second] = [
+            await stack.addWorkspace(tenant.user),
+            await stack.addWorkspace(tenant.user),
+        ];
+        const { token } = await stack.addToken(tenant.user, { scope: 'mcp:write' });
+        const create = async ({ slug }) =>
+            (
+                await call(
+                    'run_docs_create',
+                    { workspace_id: slug, instructions: 'Write.' },
+                    {},
+                    token,
+                )
+            ).json;
+        chat.script({ text: 'Dear.', tokens: 5000 });
+        await create(first);
+        await until(
+            async () => (await stack.sql('SELECT FROM chat_spending')).length,
+            'the spending',
+        );
+        const { error, message } = await create(second);
+        assert.equal(error, 'spend_limit');
+        assert.match(message, /all workspaces/);
+
+        // The first workspace of all has a key of its own.
+        assert.equal((await ask()).answer, 'Finished.');
+        await stack.engine.reload(
+            `${chat.ini}daily_tokens = 5000\ndaily_tokens_per_person = 99999\n`,
+        );
+        assert.deepEqual(await stack.sql('SELECT tokens FROM chat_person_spending'), [
+            { tokens: '5000' },
+        ]);
+        assert.equal((await create(second)).status, 'working');
+    });
 });

@@ -7,7 +7,6 @@
 
 /* For an estimate, where the provider counts nothing. */
 #define CHAT_BYTES_PER_TOKEN 4
-#define CHAT_DAY_IS_SPENT "The workspace has used up its tokens for today (UTC)."
 
 struct chat_section {
     struct model_provider provider;
@@ -16,6 +15,7 @@ struct chat_section {
     int64_t max_steps;
     int64_t max_tokens;
     int64_t daily_tokens;
+    int64_t daily_tokens_per_person; /* 0 for the same */
 };
 
 extern const struct section_kind chat_section;
@@ -23,18 +23,20 @@ extern const struct section_kind chat_section;
 const struct chat_section *chat_settings(void);
 bool chat_is_offered(void);
 
-/* What a workspace may spend. */
+/* What a person may spend in a workspace. */
 struct chat_allowance {
     struct str key;
     int64_t tokens;
-    const char *error; /* with `message`, why it may spend nothing */
+    const char *when_spent; /* the message for the limit that is nearer */
+    struct uuid person;     /* nil if the workspace pays with its own key */
+    const char *error;      /* with `message`, why it may spend nothing */
     const char *message;
 };
 
 /* `settings` may be NULL. */
 struct chat_allowance chat_allowance_of(struct db *db, const struct chat_section *settings,
-                                        struct uuid workspace);
-/* $1 the workspace, $2 the tokens that it has used. */
+                                        struct uuid workspace, struct uuid person);
+/* $1 the workspace, $2 the tokens that it has used, $3 the allowance's person. */
 extern const char chat_spend_sql[];
 
 struct chat_call {

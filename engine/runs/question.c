@@ -186,7 +186,8 @@ static void on_text(struct chat *chat)
 static void pay(struct ask *ask)
 {
     const struct db_value values[] = {db_uuid(ask->call->workspace.id),
-                                      db_int(chat_tokens(&ask->chat))};
+                                      db_int(chat_tokens(&ask->chat)),
+                                      db_uuid(ask->allowance.person)};
     db_pipeline_send(writing, chat_spend_sql, values, COUNT_OF(values), NULL, NULL);
     ask->is_chatting = false;
 }
@@ -235,7 +236,7 @@ static void ask_model(struct ask *ask)
         ask->is_chatting = true;
         chat_send(&ask->chat);
     } else {
-        refuse(ask, "spend_limit", CHAT_DAY_IS_SPENT);
+        refuse(ask, "spend_limit", ask->allowance.when_spent);
     }
 }
 
@@ -313,7 +314,8 @@ static void on_pre_hook(struct transfer *transfer, const char *problem)
 static void load(struct db_job *job, struct db *db)
 {
     struct ask *ask = CONTAINER_OF(job, struct ask, job);
-    ask->allowance = chat_allowance_of(db, ask->settings, ask->call->workspace.id);
+    ask->allowance =
+        chat_allowance_of(db, ask->settings, ask->call->workspace.id, ask->call->authority->user);
     struct hooks hooks = hooks_load(db, ask->call->workspace.id);
     ask->has_lost_guard =
         !hooks.is_backed && !hooks.fails_open && (hooks.urls[HOOK_PRE].len || hooks.is_unreadable);

@@ -214,8 +214,9 @@ static bool is_wanted(struct errand *errand)
     return goes_on;
 }
 
-static enum job_outcome converse(struct turn *turn, int64_t daily_tokens)
+static enum job_outcome converse(struct turn *turn, const struct chat_allowance *allowance)
 {
+    int64_t daily_tokens = allowance->tokens;
     const struct run *run = turn->run;
     struct db *db = run->db;
     int64_t own_tokens = run_cap(run, "max_tokens", turn->chat.settings->max_tokens) - run->tokens;
@@ -224,13 +225,13 @@ static enum job_outcome converse(struct turn *turn, int64_t daily_tokens)
     if (!chat_prepare(&turn->chat, own_tokens < daily_tokens ? own_tokens : daily_tokens)) {
         run_give_up(run, "spend_limit",
                     own_tokens < daily_tokens ? "It reached its limit of tokens."
-                                              : CHAT_DAY_IS_SPENT);
+                                              : allowance->when_spent);
         return JOB_DONE;
     }
     run_note(run, "The model is working.");
     bool has_ended = !db->failure && errand_run(&turn->errand);
     struct db_value used = db_int(chat_tokens(&turn->chat));
-    db_query(db, chat_spend_sql, db_uuid(run->workspace), used);
+    db_query(db, chat_spend_sql, db_uuid(run->workspace), used, db_uuid(allowance->person));
     db_query(db, "UPDATE runs SET tokens = tokens + $2 WHERE id = $1", db_uuid(run->id), used);
     if (!has_ended || !run_hold(run)) {
         return JOB_AGAIN;
@@ -243,7 +244,8 @@ static enum job_outcome converse(struct turn *turn, int64_t daily_tokens)
 enum job_outcome turn_take(struct run *run)
 {
     const struct chat_section *settings = chat_settings();
-    struct chat_allowance allowance = chat_allowance_of(run->db, settings, run->workspace);
+    struct chat_allowance allowance =
+        chat_allowance_of(run->db, settings, run->workspace, run->authority.user);
     if (allowance.error) {
         run_give_up(run, allowance.error, allowance.message);
         return JOB_DONE;
@@ -255,9 +257,8 @@ enum job_outcome turn_take(struct run *run)
                                  .key = allowance.key,
                                  .done = on_reply},
                         .errand = {.start = start, .abandon = abandon, .is_wanted = is_wanted}};
-    enum job_outcome outcome = ++turns_under_way <= MAX_TURNS_AT_ONCE
-                                   ? converse(&turn, allowance.tokens)
-                                   : run_later(run, 1);
+    enum job_outcome outcome =
+        ++turns_under_way <= MAX_TURNS_AT_ONCE ? converse(&turn, &allowance) : run_later(run, 1);
     turns_under_way--;
     arena_free(turn.chat.arena);
     return outcome;

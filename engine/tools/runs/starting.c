@@ -15,7 +15,8 @@ static void begin(struct call *call, struct db *db)
 
 static void begin_with_model(struct call *call, struct db *db)
 {
-    struct chat_allowance allowance = chat_allowance_of(db, chat_settings(), call->workspace.id);
+    struct chat_allowance allowance =
+        chat_allowance_of(db, chat_settings(), call->workspace.id, call->authority->user);
     if (allowance.error) {
         call_refuse(call, allowance.error, "%s", allowance.message);
     } else {
