@@ -140,7 +140,7 @@ async function listening(t, server) {
 
 test('a sound node passes, with a token that could do little and is revoked', async () => {
     const lines = (await stack.cli('doctor', stack.mcpUrl, ...trusting())).trim().split('\n');
-    assert.equal(lines.length, 19);
+    assert.equal(lines.length, 20);
     assert.deepEqual(
         lines.filter((line) => !line.startsWith('ok ')),
         ['skipped  proxy       none is set', 'skipped  providers   none is set'],
@@ -234,6 +234,15 @@ test('a schema of another version', async (t) => {
     await stack.sql("INSERT INTO schema_migrations (name, digest) VALUES ('999_later', '')");
     t.after(() => stack.sql("DELETE FROM schema_migrations WHERE name = '999_later'"));
     assertBlames(await doctor(), 'migrations', /newer/);
+});
+
+test('more processes than Postgres has connections for', async () => {
+    const config = configWith((text) => text.replace('[engine]', '$&\nprocesses = 4'));
+    assertBlames(
+        await doctor(undefined, { config }),
+        'capacity',
+        /allows 147.*takes 150: 4 x 37.*max_connections.* by 3/,
+    );
 });
 
 test('a clock that differs from Postgres’s', async (t) => {

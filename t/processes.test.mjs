@@ -53,6 +53,35 @@ describe('an engine of two processes', () => {
         await until(() => stack.engine.log().match(/reloaded/g).length === 2, 'both to reload');
     });
 
+    test('a child that remembers its calls is refused, at a reload and at the start', async () => {
+        const section = 'processes = 2\n[upstream notes]\nworkspace = acme\ncommand = true\n';
+        const reason = /\[upstream notes\]: with several processes.*stateless = on/;
+        assert.ok(!(await stack.engine.reload(section)));
+        assert.match(stack.engine.log(), reason);
+        assert.match((await stack.tryCli('serve')).stderr, reason);
+        for (const fine of [`${section}stateless = on`, section.replace('2', '1')]) {
+            stack.engine.configure(fine);
+            await stack.cli('user', 'list');
+        }
+    });
+
+    test('the connections that a burst has opened are given back', async () => {
+        const open = async () =>
+            (await stack.sql(`SELECT FROM pg_stat_activity WHERE application_name = 'ngx-mcp'`))
+                .length;
+        const waiting = async () =>
+            (await stack.sql('SELECT FROM pg_locks WHERE NOT granted')).length;
+        const client = await stack.postgres.connect();
+        await client.query('BEGIN; LOCK pages');
+        const args = { workspace_id: tenant.workspace.id };
+        const calls = Array.from({ length: 4 }, () => stack.call(tenant.token, 'list_pages', args));
+        await until(async () => (await waiting()) >= 4, 'four threads to wait');
+        const peak = await open();
+        await client.end();
+        assert.ok((await Promise.all(calls)).every(({ isError }) => !isError));
+        await until(async () => (await open()) <= peak - 2, 'spare connections to close', 10_000);
+    });
+
     test('when one ends the other does too, so that the service manager starts afresh', async () => {
         const [first, second] = children();
         process.kill(Number(first), 'SIGKILL');

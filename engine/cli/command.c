@@ -129,8 +129,7 @@ bool command_commit_revocation(struct cli *cli, const char *problem)
 bool command_load_config(struct cli *cli)
 {
     config_publish(&cli->config);
-    return command_check(cli,
-                         config_load(cli->arena, cli->config.path, section_kinds, &cli->config));
+    return command_check(cli, sections_load(cli->arena, cli->config.path, &cli->config));
 }
 
 /* Postgres knows a local client by its system user, so even root may be refused. */

@@ -48,6 +48,9 @@ struct finding doctor_socket(struct exam *exam);
 struct finding doctor_proxy(struct exam *exam);
 struct finding doctor_sandbox(struct exam *exam);
 
+/* doctor_capacity.c */
+struct finding doctor_capacity(struct exam *exam);
+
 /* doctor_providers.c: the identity providers of the engine's file */
 struct finding doctor_providers(struct exam *exam);
 

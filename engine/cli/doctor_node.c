@@ -19,7 +19,7 @@
 struct finding doctor_settings(struct exam *exam)
 {
     struct config *config = &exam->cli->config;
-    const char *problem = config_load(exam->arena, config->path, section_kinds, config);
+    const char *problem = sections_load(exam->arena, config->path, config);
     return problem ? FAIL(problem, "mend that, or name the engine's file with --config; run this "
                                    "on the engine's machine, as its user")
                    : PASS(config->path);

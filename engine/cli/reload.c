@@ -3,6 +3,7 @@
 #include "added/added.h"
 #include "base/config.h"
 #include "base/log.h"
+#include "cli/role_sources.h"
 #include "cli/sections.h"
 #include "gate/approvals.h"
 #include "gate/meter.h"
@@ -12,7 +13,7 @@
 
 /* The parts that must act on a new file. The others read config_now() as they go. */
 static void (*const listeners[])(const struct config *config) = {
-    added_reload, verify_reload, remote_reload, meaning_reload, NULL,
+    added_reload, verify_reload, remote_reload, meaning_reload, role_sources_tell, NULL,
 };
 
 /* Calls and jobs that are under way may still read an earlier file, so each one is kept. */
@@ -30,7 +31,7 @@ void reload(void)
 {
     struct arena *arena = arena_new();
     struct config *config = ARENA_NEW(arena, struct config);
-    const char *problem = config_load(arena, config_now()->path, section_kinds, config);
+    const char *problem = sections_load(arena, config_now()->path, config);
     if (!problem && needs_restart(config_now(), config)) {
         problem = "a change under [database] or [engine] needs a restart";
     }

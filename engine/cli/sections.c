@@ -21,3 +21,9 @@ const struct section_kind *const section_kinds[] = {
     &issuer_section,    &embeddings_section, &class_section,
     &plan_section,      &upstream_section,   NULL,
 };
+
+const char *sections_load(struct arena *arena, const char *path, struct config *config)
+{
+    const char *problem = config_load(arena, path, section_kinds, config);
+    return problem ? problem : upstreams_check_processes(arena, config);
+}

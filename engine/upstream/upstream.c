@@ -34,6 +34,23 @@ const struct section_kind upstream_section = {.name = "upstream",
                                               .keys = keys,
                                               .check = check};
 
+/* Each process would start a child of its own, and a connection's calls may reach any. */
+const char *upstreams_check_processes(struct arena *arena, const struct config *config)
+{
+    for (const struct upstream_options *each = config_section(config, &upstream_section, STR_NONE);
+         each && config->processes > 1; each = config_next(each)) {
+        if (each->channel.command.ptr && !each->stateless) {
+            return arena_printf(arena,
+                                "%s: [upstream %s]: with several processes, its child would miss a "
+                                "connection's earlier calls. Set processes = 1 under [engine], or "
+                                "reach it by url, or set stateless = on if it remembers nothing",
+                                config->path, each->added.section.name.ptr)
+                .ptr;
+        }
+    }
+    return NULL;
+}
+
 static void on_tick(uv_timer_t *handle)
 {
     static uint64_t ticks;

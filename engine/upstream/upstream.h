@@ -19,6 +19,8 @@ struct upstream_options {
 
 extern const struct section_kind upstream_section;
 extern const struct added_provider upstream_provider;
+/* NULL, or why an upstream of the file cannot work with its number of processes. */
+const char *upstreams_check_processes(struct arena *arena, const struct config *config);
 
 enum offer {
     OFFERS_TOOLS = 1,

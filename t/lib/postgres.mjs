@@ -5,7 +5,12 @@ import { BUILD, SERVICE, scratchDir } from './paths.mjs';
 import { Daemon, run, service, stdoutOf } from './process.mjs';
 
 const TEMPLATE = join(BUILD, `postgres-${readdirSync('/usr/lib/postgresql').join('-')}`);
-const DISPOSABLE = ['fsync=off', 'full_page_writes=off', 'shared_buffers=32MB'];
+const DISPOSABLE = [
+    'fsync=off',
+    'full_page_writes=off',
+    'shared_buffers=32MB',
+    'max_connections=150',
+];
 
 async function copy(from, to) {
     stdoutOf(await run('cp', ['-rT', from, to]), 'cp');
