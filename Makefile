@@ -29,9 +29,9 @@ all: engine module
 engine: $(BUILD)/ngx-mcp
 module: $(BUILD)/ngx_http_mcp_module.so
 
-# The engine that the tests run: build/sanitized/ngx-mcp.
+# The engine that the tests run: build/sanitized/ngx-mcp. Its reports need only line numbers.
 SANITIZED = $(MAKE) BUILD=$(BUILD)/sanitized \
-	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+	CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 sanitized:
 	+$(SANITIZED) engine
 
