@@ -100,22 +100,13 @@ static struct db_rows ask_rights(const struct download *download, struct db *db)
     return db_query(db, order->sql, db_uuid(order->subject), db_uuid(order->object));
 }
 
-static void cut_off(struct download *download, const char *reason)
-{
-    struct link_request *request = download->call->request;
-    log_set_trace(&request->trace);
-    log_info("a download was cut off: %s", reason);
-    log_set_trace(NULL);
-    link_cut(request);
-}
-
 static void read_ahead(struct download *download);
 
 static void send_piece(struct download *download, struct piece *piece)
 {
     struct link_request *request = download->call->request;
     if (!link_has_room(request, piece->bytes.len)) {
-        cut_off(download, "nginx has fallen too far behind");
+        link_cut(download->call->request, "nginx has fallen too far behind");
         return;
     }
     download->range.first = piece->range.end;
@@ -143,7 +134,7 @@ static void after_recheck(struct db_job *job)
     if (download->is_allowed) {
         send_piece(download, piece);
     } else {
-        cut_off(download, "it is no longer allowed, or that cannot be checked");
+        link_cut(download->call->request, "it is no longer allowed, or that cannot be checked");
     }
     free_piece(piece, LANE_DONE);
 }
@@ -154,7 +145,7 @@ static void send_if_allowed(struct link_request *request, void *data)
     struct piece *piece = download->piece;
     if (request->cancelled) {
         free_piece(piece, LANE_DONE);
-        cut_off(download, "the client has gone, or the engine is stopping");
+        link_cut(download->call->request, "the client has gone, or the engine is stopping");
         return;
     }
     const struct revoked *news = lease_revocations();
@@ -193,7 +184,7 @@ static void on_piece(struct lane_job *job, enum lane_outcome outcome)
     }
     if (problem) {
         free_piece(piece, outcome);
-        cut_off(download, problem);
+        link_cut(download->call->request, problem);
     } else {
         download->piece = piece;
         link_when_taken(download->call->request, send_if_allowed, download);

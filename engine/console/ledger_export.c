@@ -3,7 +3,6 @@
  * the last one, so a slow download holds no thread, no connection and no more than one piece.
  */
 #include "base/clock.h"
-#include "base/log.h"
 #include "console/ledger_filter.h"
 #include "console/routes.h"
 
@@ -111,14 +110,6 @@ static void make_piece(struct db_job *job, struct db *db)
     }
 }
 
-static void cut_off(struct link_request *request, const char *problem)
-{
-    log_set_trace(&request->trace);
-    log_info("console: an export was cut off: %s", problem);
-    log_set_trace(NULL);
-    link_cut(request);
-}
-
 static void ask_for_piece(struct link_request *request, void *data);
 
 static void send_piece(struct db_job *job)
@@ -127,7 +118,7 @@ static void send_piece(struct db_job *job)
     struct link_request *request = download->call->request;
     struct arena *arena = job->arena;
     if (download->problem) {
-        cut_off(request, download->problem);
+        link_cut(request, download->problem);
     } else if (download->window.since_us >= download->end_us) {
         link_stream(request, buf_str(&download->piece), false);
     } else {
@@ -141,14 +132,14 @@ static void ask_for_piece(struct link_request *request, void *data)
 {
     struct download *download = data;
     if (request->cancelled) {
-        cut_off(request, "the client has gone, or the engine is stopping");
+        link_cut(request, "the client has gone, or the engine is stopping");
         return;
     }
     download->job = (struct db_job){.arena = arena_new(), .run = make_piece, .done = send_piece};
     download->piece = (struct buf){.arena = download->job.arena};
     if (!web_submit(WEB_LANE_REPORTS, &download->job)) {
         arena_free(download->job.arena);
-        cut_off(request, "too many requests are waiting");
+        link_cut(request, "too many requests are waiting");
     }
 }
 

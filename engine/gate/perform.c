@@ -10,14 +10,6 @@
 static struct db_pool *read_pool;
 static struct db_pool *write_pool;
 
-static bool gave_up(struct invocation *inv)
-{
-    if (*inv->cancelled && !inv->call.refusal) {
-        call_refuse(&inv->call, "cancelled", "The client went away. Nothing was changed.");
-    }
-    return inv->call.refusal != NULL;
-}
-
 static void run_write(struct invocation *inv, struct db *db)
 {
     db_begin(db);
@@ -32,7 +24,7 @@ static void run_write(struct invocation *inv, struct db *db)
     if (record_is_paid(inv)) {
         db_settle(db); /* so that a refusal below can only be the balance's */
     }
-    if (db->failure || gave_up(inv)) {
+    if (db->failure || call_gave_up(&inv->call)) {
         db_rollback(db);
         return;
     }
@@ -53,7 +45,7 @@ static void run_on_thread(struct db_job *job, struct db *db)
 {
     struct invocation *inv = CONTAINER_OF(job, struct invocation, job);
     const struct tool *tool = inv->call.tool;
-    bool runs = !db->failure && !gave_up(inv);
+    bool runs = !db->failure && !call_gave_up(&inv->call);
     if (runs && ((tool->effect == EFFECT_READ && !inv->is_booking) || inv->has_open_row)) {
         tool->handler->run(&inv->call, db);
     } else if (runs) {

@@ -48,3 +48,11 @@ struct json *call_refuse(struct call *call, const char *error, const char *messa
     call->refusal = error;
     return refusal;
 }
+
+bool call_gave_up(struct call *call)
+{
+    if (*call->cancelled && !call->refusal) {
+        call_refuse(call, "cancelled", "The client went away. Nothing was changed.");
+    }
+    return call->refusal != NULL;
+}

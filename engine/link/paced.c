@@ -1,4 +1,5 @@
 /* Streams that go at their client's pace. nginx reports each piece that it has passed on. */
+#include "base/log.h"
 #include "link/link.h"
 
 static void run_waiter(struct turn_task *task)
@@ -55,8 +56,11 @@ void paced_check_all(void)
 }
 
 /* nginx cuts the client off when a stream gets a second response. */
-void link_cut(struct link_request *request)
+void link_cut(struct link_request *request, const char *reason)
 {
+    log_set_trace(&request->trace);
+    log_info("a download was cut off: %s", reason);
+    log_set_trace(NULL);
     request->response = (struct wire_response){.status = 503};
     link_respond(request);
 }

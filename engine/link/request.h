@@ -62,5 +62,5 @@ void link_stream(struct link_request *request, struct str bytes, bool more);
  * the engine is stopping, the request is `cancelled` by then. Send nothing meanwhile.
  */
 void link_when_taken(struct link_request *request, link_waiter *waiter, void *data);
-/* Ends a stream so that the client can tell that it is incomplete, and frees the request. */
-void link_cut(struct link_request *request);
+/* Ends a download so that the client can tell it is incomplete, logs why, and frees the request. */
+void link_cut(struct link_request *request, const char *reason);

@@ -112,14 +112,6 @@ static void answer(const struct sql_call *sql, struct db_rows rows)
     }
 }
 
-static bool gave_up(struct call *call)
-{
-    if (*call->cancelled && !call->refusal) {
-        call_refuse(call, "cancelled", "The client went away. Nothing was changed.");
-    }
-    return call->refusal != NULL;
-}
-
 static void commit(const struct sql_call *sql, struct transaction *txn)
 {
     transaction_run(txn, "COMMIT", NULL, 0);
@@ -140,7 +132,7 @@ static void run(struct db_job *job, struct db *db)
     if (clock_monotonic_ms() - job->queued_ms > sql->options->timeout * 1000) {
         refuse_as_down(call, "busy or down");
     }
-    if (gave_up(call)) {
+    if (call_gave_up(call)) {
         return;
     }
     bool reads = call->tool->effect == EFFECT_READ;
@@ -152,7 +144,7 @@ static void run(struct db_job *job, struct db *db)
     txn.cancelled = call->cancelled;
     struct db_rows rows = transaction_run(&txn, sql->statement.sql, values, COUNT_OF(values));
     txn.cancelled = NULL;
-    if (gave_up(call)) {
+    if (call_gave_up(call)) {
         transaction_end(&txn);
         return;
     }
@@ -164,7 +156,7 @@ static void run(struct db_job *job, struct db *db)
     } else {
         answer(sql, rows);
     }
-    if (!reads && !gave_up(call)) {
+    if (!reads && !call_gave_up(call)) {
         commit(sql, &txn);
     }
     transaction_end(&txn);

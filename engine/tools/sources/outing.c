@@ -174,10 +174,7 @@ static void after_step(struct db_job *job)
     struct outing *outing = CONTAINER_OF(job, struct outing, job);
     struct call *call = outing->call;
     const struct exchange *awaited = errand_awaited(&outing->errand);
-    if (awaited && *call->cancelled) {
-        call_refuse(call, "cancelled", "The client went away. Nothing was changed.");
-    }
-    if (!awaited || call->refusal) {
+    if (!awaited || call_gave_up(call)) {
         end(outing);
         return;
     }
