@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { ROOT, rpcRequest, run, sleep, until } from '../lib/harness.mjs';
 import { scratchDir } from '../lib/paths.mjs';
@@ -78,12 +79,12 @@ async function settleIndex(stack) {
     await until(async () => (await folding()).length === 0, 'the index to settle', 600_000);
 }
 
-/** Seconds of CPU that the index's upkeep takes after a run. Its waits for a poll are no work. */
+/** How much longer a run would have been, had its busy cores also finished the index's upkeep. */
 async function upkeepSeconds(stack) {
     const used = cpuMeter({ engine: stack.engine.pid, Postgres: stack.postgres.pid });
     await settleIndex(stack);
     const { engine, Postgres } = used();
-    return (engine + Postgres) / 1000;
+    return (engine + Postgres) / 1000 / availableParallelism();
 }
 
 /** One run: calls a second, latency in microseconds, and CPU microseconds a call. */

@@ -54,12 +54,27 @@ function ratios({ workload, runs }) {
     );
 }
 
+/** The ratio if the engine's share of the CPU time went to the others, who fill the cores. */
+function ceiling({ workload, runs }) {
+    const [rival] = workload.against;
+    const rate = median(runs[OURS], ({ rate, cpu }) => {
+        const total = Object.values(cpu).reduce((sum, time) => sum + time);
+        return (rate * total) / (total - cpu.engine);
+    });
+    const ratio = `${(rate / rateOf(runs[rival])).toFixed(2)}x`;
+    return [workload.name, rival, 'rate, if the engine cost nothing', ratio, ''];
+}
+
 /** Two Markdown tables: each server's medians, and our ratio to each rival. */
 export function report(results) {
     const measures = ['calls/s', 'range', 'p50 ms', 'p99 ms', 'CPU µs a call', 'engine MB'];
     return [
         table([['workload', 'server', ...measures], ...results.flatMap(figures)]),
-        table([['workload', 'against', 'figure', 'ratio', 'goal'], ...results.flatMap(ratios)]),
+        table([
+            ['workload', 'against', 'figure', 'ratio', 'goal'],
+            ...results.flatMap(ratios),
+            ...results.filter(({ workload }) => workload.showsCeiling).map(ceiling),
+        ]),
     ].join('\n\n');
 }
 

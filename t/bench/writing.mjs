@@ -30,6 +30,9 @@ export const PUT_PAGE = {
     // Our engine keeps up the index for every server, and each is charged for its own pages.
     indexes: true,
     processes: ({ stack }) => ({ engine: [stack.engine.pid] }),
+    // The peer's compiler needs about this many.
+    warmUpCalls: 2000,
+    showsCeiling: true,
     against: ['peer'],
     goal: 2,
 };
