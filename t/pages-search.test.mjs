@@ -255,3 +255,23 @@ test('through writes, folds and merges, a word finds exactly the sections that h
     const segments = await count('SELECT FROM search_segments WHERE collection = $1');
     assert.ok(segments > 0 && segments <= 6, `${segments} segments`);
 });
+
+test('a burst of writes becomes one segment, without the chunks that it removed', async () => {
+    const { put, search, workspace } = await addWiki(stack);
+    const body = (word) =>
+        Array.from({ length: 900 }, (_, at) => `# s${at}\nn${at} ${at % 3 ? 'kept' : word}\n`);
+    const holder = await stack.postgres.connect();
+    await holder.query('BEGIN; LOCK search_segments');
+    await put('burst', body('ibex').join(''));
+    await put('burst', body('okapi').join(''), { revision: 1 });
+    await holder.end();
+    const sizes = () =>
+        stack.sql('SELECT size::int FROM search_segments WHERE collection = $1', [workspace.id]);
+    await until(async () => (await sizes()).length > 0, 'the fold');
+    assert.deepEqual(await sizes(), [{ size: 900 }]);
+    assert.deepEqual((await search('ibex')).results, []);
+    for (const at of [0, 1, 383, 384, 385, 512, 897, 899]) {
+        const [{ chunk_text }] = (await search(`n${at}`)).results;
+        assert.equal(chunk_text, body('okapi')[at].trim());
+    }
+});

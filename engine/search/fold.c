@@ -3,10 +3,13 @@
 #include "search/segment.h"
 #include "search/weigh.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
-#define PIECE_CHANGES 1024
+#define PIECE_CHANGES 512
 #define FIRST_BLOCK_POSTINGS 5
+/* So large that malloc maps it apart, and hands it back when the fold ends. */
+#define SLAB_BYTES (1 << 20)
 
 EMBED(search_fold_take_sql, "engine/search/fold_take.sql");
 
@@ -39,6 +42,8 @@ struct fold {
     struct term_set terms;
     struct buf lists; /* by the term's number */
     struct buf chunks;
+    char *slab;
+    size_t slab_left;
 };
 
 static int by_term(const void *left, const void *right)
@@ -46,6 +51,18 @@ static int by_term(const void *left, const void *right)
     const struct list *a = left;
     const struct list *b = right;
     return (a->term > b->term) - (a->term < b->term);
+}
+
+static struct block *new_block(struct fold *fold, size_t postings)
+{
+    size_t size = sizeof(struct block) + postings * sizeof(struct posting);
+    size += -size % alignof(struct block);
+    if (size > fold->slab_left) {
+        fold->slab = arena_alloc(fold->arena, SLAB_BYTES);
+        fold->slab_left = SLAB_BYTES;
+    }
+    fold->slab_left -= size;
+    return (struct block *)(fold->slab + fold->slab_left);
 }
 
 static void add_posting(struct fold *fold, int64_t term, struct posting posting)
@@ -57,7 +74,7 @@ static void add_posting(struct fold *fold, int64_t term, struct posting posting)
     struct list *list = &BUF_ITEMS(&fold->lists, struct list)[number];
     if (list->count == list->capacity) {
         uint32_t more = FIRST_BLOCK_POSTINGS + list->count / 2;
-        struct block *block = arena_alloc(fold->arena, sizeof *block + more * sizeof posting);
+        struct block *block = new_block(fold, more);
         block->previous = list->last;
         block->start = list->count;
         list->last = block;
