@@ -268,6 +268,44 @@ test('a deleted page is hidden from every tool, and its revision is not used aga
     assert.equal((await ask('get_history', { path })).revisions.length, 1);
 });
 
+test('a page that is created while another leaves its path counts on from that one', async () => {
+    await wiki.put('handover', 'first');
+    const holder = await stack.postgres.connect();
+    await holder.query('BEGIN; LOCK ledger IN SHARE MODE');
+    const isDeleting = `SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock'
+        AND backend_xid IS NOT NULL`;
+    const deletion = ask('delete_page', { path: 'handover' });
+    await until(async () => (await stack.sql(isDeleting)).length > 0, 'the deletion to wait');
+    const creation = wiki.put('handover', 'second');
+    const isCreating = `SELECT FROM pg_locks WHERE NOT granted AND locktype <> 'relation'`;
+    await until(async () => (await stack.sql(isCreating)).length > 0, 'the creation to wait');
+    await holder.end();
+    await deletion;
+    assert.equal((await creation).revision, 3);
+});
+
+test('a write in a workspace that is newer than the statistics reads no other page', async () => {
+    const pages = (length) =>
+        Array.from({ length }, (_, at) => ({ path: `${'long/'.repeat(9)}${at}`, body: 'x' }));
+    await addWiki(stack, Object.fromEntries(pages(250).map(({ path }) => [`${path}.md`, 'x'])));
+    await stack.sql('ANALYZE pages');
+    const fresh = await addWiki(stack);
+    const rowsRead = async () => {
+        // A connection reports its counts at the latest when it ends.
+        await stack.engine.stop();
+        await stack.engine.start();
+        const [{ rows }] = await stack.sql(`SELECT (seq_tup_read + idx_tup_fetch)::int AS rows
+            FROM pg_stat_user_tables WHERE relname = 'pages'`);
+        return rows;
+    };
+    const earlier = await rowsRead();
+    for (const { path, body } of pages(40)) {
+        assert.equal((await fresh.put(path, body)).revision, 1);
+    }
+    const read = (await rowsRead()) - earlier;
+    assert.ok(read <= 120, `${read} rows`);
+});
+
 test("get_my_activity shows this connection's calls and no other's", async () => {
     const { token } = await stack.addToken(wiki.user);
     const call = async (tool, args) =>

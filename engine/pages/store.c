@@ -38,14 +38,19 @@ struct draft {
     struct str title;
 };
 
+/*
+ * A plan for the values would be made anew in each call. In a workspace that is newer than the
+ * statistics it would also expect one page, and might read them all to find a path.
+ */
+static void use_generic_plans(struct db *db)
+{
+    db_defer_bare(db, "SET LOCAL plan_cache_mode = force_generic_plan");
+}
+
 static struct db_rows lock(struct db *db, struct uuid workspace, const struct db_table *paths,
                            bool with_bodies)
 {
-    /*
-     * A plan for the values would be made anew in each call. For a workspace that is newer than the
-     * statistics it would also expect one page, and might read them all to find the path.
-     */
-    db_defer_bare(db, "SET LOCAL plan_cache_mode = force_generic_plan");
+    use_generic_plans(db);
     return db_query(db, store_lock_sql, db_uuid(workspace), db_texts(paths, 0),
                     db_bool(with_bodies));
 }
@@ -165,6 +170,14 @@ static void link_drafts(struct db *db, struct uuid workspace, const struct draft
     links_save(db, workspace, &update);
 }
 
+static void save_drafts(struct db *db, const struct page_author *author, struct draft *drafts,
+                        size_t count)
+{
+    write_drafts(db, author, drafts, count);
+    link_drafts(db, author->workspace, drafts, count);
+    index_drafts(db, author, drafts, count);
+}
+
 void pages_save(struct db *db, const struct page_author *author, struct page_change *changes,
                 size_t count)
 {
@@ -191,18 +204,31 @@ void pages_save(struct db *db, const struct page_author *author, struct page_cha
         }
     }
     if (drafted) {
-        write_drafts(db, author, drafts, drafted);
-        link_drafts(db, author->workspace, drafts, drafted);
-        index_drafts(db, author, drafts, drafted);
+        save_drafts(db, author, drafts, drafted);
     }
+}
+
+/* The lock only waits for a page that is leaving the path. The insertion finds one that stays. */
+static void create(struct db *db, const struct page_author *author, struct page_change *change)
+{
+    struct db_value path = db_text(change->path);
+    use_generic_plans(db);
+    db_defer(db, store_lock_sql, db_uuid(author->workspace), db_array(db->arena, path, &path, 1, 1),
+             db_bool(false));
+    change->result = (struct page_result){.outcome = PAGE_CONFLICT};
+    save_drafts(db, author, &(struct draft){change, .digest = crypto_sha256(change->body)}, 1);
 }
 
 struct page_result page_save(struct db *db, const struct page_author *author,
                              struct page_change change)
 {
-    pages_save(db, author, &change, 1);
+    if (change.base_revision || change.restored_id) {
+        pages_save(db, author, &change, 1);
+    } else {
+        create(db, author, &change);
+    }
     if (change.result.outcome == PAGE_CONFLICT && change.result.id == 0) {
-        /* There was no row to lock, but another writer may have just created it. */
+        /* Says which page is in the way. Another writer may have just created it. */
         lock_changes(db, author, &change, 1);
     }
     return change.result;
