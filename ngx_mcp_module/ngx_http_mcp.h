@@ -422,6 +422,12 @@ ngx_int_t ngx_http_mcp_stream_send(ngx_http_mcp_ctx_t *ctx, struct str data,
 ngx_int_t ngx_http_mcp_add_header(ngx_http_request_t *r, struct str name,
                                   struct str value);
 void      ngx_http_mcp_set_content_type(ngx_http_request_t *r, struct str type);
+/* If it returns true, the caller holds the request, and next() runs soon. */
+ngx_flag_t   ngx_http_mcp_http2_defer(ngx_http_request_t       *r,
+                                      ngx_http_event_handler_pt next);
+ngx_event_t *ngx_http_mcp_http2_cork(ngx_http_request_t *r);
+void         ngx_http_mcp_http2_uncork(ngx_event_t *corked);
+
 ngx_int_t ngx_http_mcp_send(ngx_http_request_t *r, ngx_uint_t status,
                             struct str body);
 ngx_int_t ngx_http_mcp_reply_as(ngx_http_request_t *r, ngx_uint_t status,

@@ -41,15 +41,10 @@ ngx_http_mcp_body_handler(ngx_http_request_t *r)
 
 
 static ngx_int_t
-ngx_http_mcp_take_body(ngx_http_request_t *r, ngx_int_t rc)
+ngx_http_mcp_ask_for_body(ngx_http_request_t *r)
 {
-    ngx_http_mcp_ctx_t *ctx;
-
-    if (rc != NGX_OK) {
-        return ngx_http_mcp_refuse(r, rc);
-    }
-
-    ctx = ngx_http_get_module_ctx(r, ngx_http_mcp_module);
+    ngx_int_t           rc;
+    ngx_http_mcp_ctx_t *ctx = ngx_http_get_module_ctx(r, ngx_http_mcp_module);
 
     rc = ngx_http_read_client_request_body(r, ngx_http_mcp_body_handler);
 
@@ -61,6 +56,30 @@ ngx_http_mcp_take_body(ngx_http_request_t *r, ngx_int_t rc)
     ctx->late_body = 1;
 
     return NGX_DONE;
+}
+
+
+static void
+ngx_http_mcp_deferred_handler(ngx_http_request_t *r)
+{
+    r->read_event_handler = ngx_http_block_reading;
+
+    ngx_http_finalize_request(r, r->connection->error
+                                     ? NGX_HTTP_CLIENT_CLOSED_REQUEST
+                                     : ngx_http_mcp_ask_for_body(r));
+}
+
+
+static ngx_int_t
+ngx_http_mcp_take_body(ngx_http_request_t *r, ngx_int_t rc)
+{
+    if (rc != NGX_OK) {
+        return ngx_http_mcp_refuse(r, rc);
+    }
+
+    return ngx_http_mcp_http2_defer(r, ngx_http_mcp_deferred_handler)
+               ? ngx_http_mcp_hold(r)
+               : ngx_http_mcp_ask_for_body(r);
 }
 
 

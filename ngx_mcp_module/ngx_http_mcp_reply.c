@@ -108,6 +108,9 @@ ngx_http_mcp_send_body(ngx_http_request_t *r, ngx_int_t rc, struct str body)
 ngx_int_t
 ngx_http_mcp_send(ngx_http_request_t *r, ngx_uint_t status, struct str body)
 {
+    ngx_int_t    rc;
+    ngx_event_t *corked;
+
     r->headers_out.status = status;
     r->headers_out.content_length_n = (off_t) body.len;
 
@@ -118,7 +121,11 @@ ngx_http_mcp_send(ngx_http_request_t *r, ngx_uint_t status, struct str body)
         r->header_only = 1;
     }
 
-    return ngx_http_mcp_send_body(r, ngx_http_send_header(r), body);
+    corked = ngx_http_mcp_http2_cork(r);
+    rc = ngx_http_mcp_send_body(r, ngx_http_send_header(r), body);
+    ngx_http_mcp_http2_uncork(corked);
+
+    return rc;
 }
 
 
