@@ -195,6 +195,36 @@ ngx_http_mcp_take_headers(ngx_http_request_t *r, struct wire_headers *headers)
 }
 
 
+/* Copies the body into the request's pool, whole. */
+static ngx_int_t
+ngx_http_mcp_keep_body(ngx_http_mcp_ctx_t *ctx, struct wire_response *response)
+{
+    size_t     len;
+    u_char    *whole, *p;
+    ngx_str_t *part;
+
+    if (!response->has_part) {
+        return ngx_http_mcp_keep(ctx->request->pool, &response->body);
+    }
+
+    part = &ctx->location->link->parts[response->slot];
+    len = response->body.len + part->len + response->after_part.len;
+
+    whole = part->len ? ngx_pnalloc(ctx->request->pool, len) : NULL;
+    if (whole == NULL) {
+        return NGX_ERROR;
+    }
+
+    p = ngx_cpymem(whole, response->body.ptr, response->body.len);
+    p = ngx_cpymem(p, part->data, part->len);
+    ngx_memcpy(p, response->after_part.ptr, response->after_part.len);
+
+    response->body = (struct str){ (char *) whole, len };
+
+    return NGX_OK;
+}
+
+
 static ngx_int_t
 ngx_http_mcp_respond(ngx_http_mcp_ctx_t *ctx, struct wire_response *response)
 {
@@ -215,7 +245,7 @@ ngx_http_mcp_respond(ngx_http_mcp_ctx_t *ctx, struct wire_response *response)
         return ngx_http_mcp_stream_start(ctx, response->body);
     }
 
-    if (ngx_http_mcp_keep(r->pool, &response->body) != NGX_OK) {
+    if (ngx_http_mcp_keep_body(ctx, response) != NGX_OK) {
         return NGX_ERROR;
     }
 

@@ -206,6 +206,23 @@ ngx_http_mcp_link_greeted(ngx_http_mcp_link_t *link, struct wire_frame *frame)
 }
 
 
+static const char *
+ngx_http_mcp_link_keep_part(ngx_http_mcp_link_t *link, struct wire_part *part)
+{
+    ngx_str_t *kept = &link->parts[part->slot];
+    u_char    *data = realloc(kept->data, part->bytes.len + 1);
+
+    if (data == NULL) {
+        return ngx_http_mcp_no_memory;
+    }
+
+    ngx_memcpy(data, part->bytes.ptr, part->bytes.len);
+    *kept = (ngx_str_t){ part->bytes.len, data };
+
+    return NULL;
+}
+
+
 /* This and the readers below return why the link must be dropped, or NULL. */
 static const char *
 ngx_http_mcp_link_dispatch(ngx_http_mcp_link_t *link, struct wire_frame *frame)
@@ -238,6 +255,9 @@ ngx_http_mcp_link_dispatch(ngx_http_mcp_link_t *link, struct wire_frame *frame)
 
         return ngx_http_mcp_link_queue(link, frame) ? NULL
                                                     : ngx_http_mcp_no_memory;
+
+    case WIRE_PART:
+        return ngx_http_mcp_link_keep_part(link, &frame->part);
 
     case WIRE_PRINCIPAL:
     case WIRE_RESPONSE:

@@ -69,6 +69,7 @@ typedef struct {
     ngx_msec_t            kept_since;
     ngx_http_mcp_calls_t  calls;
     ngx_event_t           retry;
+    ngx_str_t             parts[WIRE_PARTS];
 
     ngx_http_mcp_lease_t lease;
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { constants } from 'node:http2';
 import { json } from 'node:stream/consumers';
 import { after, before, test } from 'node:test';
 import { createGunzip, gunzipSync } from 'node:zlib';
@@ -171,6 +172,54 @@ test('callers who leave cost the others nothing, and nobody gets another’s ans
     }
     session.close();
     await until(() => stack.nginx.accessLog().includes('" 499 '));
+});
+
+test('over HTTP/2 a body may come late, and one that never will holds nothing', async () => {
+    const session = stack.connectHttp2();
+    await once(session, 'connect');
+    const { headers, body } = rpcRequest(token, 'tools/list', {}, { id: 'late' });
+    const begin = (query) =>
+        session.request({ ':method': 'POST', ':path': `/mcp${query}`, ...headers });
+    const late = begin('');
+    const dropped = Array.from({ length: 20 }, () => begin('?dropped').on('error', () => {}));
+    dropped.forEach((stream) => stream.close(constants.NGHTTP2_CANCEL));
+    assert.equal((await json(onSession(session, 'prompt'))).id, 'prompt');
+    assert.equal((await json(late.end(JSON.stringify(body)))).id, 'late');
+    await until(() => stack.nginx.accessLog().split('?dropped').length > dropped.length);
+    session.close();
+});
+
+test('more lists of tools than a worker keeps never stand in for each other', async () => {
+    const { tools } = (await stack.rpc(token, 'tools/list')).result;
+    const names = tools.map(({ name }) => name);
+    const denials = names.flatMap((name) => [[name], [name, names[0]]]);
+    const node = await stack.addNode({
+        http: ({ port }) =>
+            denials
+                .map(
+                    (denied, index) => `server {
+                        listen 127.0.0.1:${port};
+                        server_name s${index};
+                        mcp_public_url ${stack.url};
+                        location = /mcp { mcp; mcp_deny_tools ${denied.join(' ')}; }
+                        location ^~ /.well-known/oauth- { mcp_discovery; }
+                    }`,
+                )
+                .join('\n'),
+        tls: false,
+        http2: false,
+    });
+    await Promise.all(
+        [...denials.entries(), ...denials.entries()].map(async ([index, denied]) => {
+            const options = { id: 'x'.repeat(index + 1), headers: { host: `s${index}` } };
+            const { json: answer } = await node.rpc(token, 'tools/list', {}, options);
+            assert.equal(answer.id, options.id);
+            assert.deepEqual(
+                answer.result.tools,
+                tools.filter(({ name }) => !denied.includes(name)),
+            );
+        }),
+    );
 });
 
 test('a client that stops reading holds up nobody else', async () => {

@@ -23,6 +23,7 @@ void link_release(struct link *link)
     if (--link->references == 0) {
         buf_free(&link->input);
         buf_free(&link->output);
+        parts_free(link);
         arena_free(link->arena);
     }
 }

@@ -22,6 +22,7 @@ struct link {
     struct buf input;
     struct buf output;
     size_t output_sent;
+    struct buf parts[WIRE_PARTS]; /* what the worker has in each slot */
 
     bool greeted;
     struct buf endpoints; /* of struct link_endpoint pointers, by id */
@@ -52,6 +53,10 @@ void request_begin(struct link *link, const struct link_endpoint *endpoint, stru
 void request_end(struct link_request *request);
 void request_cancel(struct link *link, uint64_t id);
 void request_cancel_all(struct link *link);
+
+/* Takes the common part out of the response, once the worker is sure to have it. */
+void parts_leave_out(struct link_request *request);
+void parts_free(struct link *link);
 
 void held_cancel(struct link *link, uint64_t id);
 /* Ends the link's held streams, and those that are yet to be held. */

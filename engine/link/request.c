@@ -155,6 +155,7 @@ void link_charge(struct link_request *request, uint32_t calls)
 void link_respond(struct link_request *request)
 {
     request->pace.untaken = request->response.body.len > 0;
+    parts_leave_out(request);
     link_send(request->link,
               &(struct wire_frame){WIRE_RESPONSE, request->id, .response = request->response});
     if (!request->response.more) {

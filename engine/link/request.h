@@ -26,7 +26,8 @@ struct link_request {
     struct wire_request http;
     struct trace trace;
     struct wire_response response; /* for the handler to fill in */
-    atomic_bool cancelled;         /* the client has gone; the handler must still respond */
+    struct str common_part; /* of a whole response's body: others are likely to have it too */
+    atomic_bool cancelled;  /* the client has gone; the handler must still respond */
 
     struct link *link;
     uint64_t id;

@@ -151,6 +151,12 @@ static void walk_request(struct codec *c, struct wire_request *request)
     walk_str(c, &request->body);
 }
 
+static void walk_slot(struct codec *c, uint8_t *slot)
+{
+    walk(c, *slot);
+    c->failed |= *slot >= WIRE_PARTS;
+}
+
 static void walk_response(struct codec *c, struct wire_response *response)
 {
     walk(c, response->status);
@@ -158,6 +164,12 @@ static void walk_response(struct codec *c, struct wire_response *response)
     walk_str(c, &response->rpc_method);
     walk_str(c, &response->tool);
     walk_headers(c, &response->headers);
+    walk_bool(c, &response->has_part);
+    if (response->has_part) {
+        walk_slot(c, &response->slot);
+        walk_str(c, &response->after_part);
+        c->failed |= response->more;
+    }
     walk_str(c, &response->body);
 }
 
@@ -229,6 +241,11 @@ static void walk_frame(struct codec *c, struct wire_frame *frame)
         break;
     case WIRE_VIEWS:
         walk_views(c, &frame->views);
+        break;
+    case WIRE_PART:
+        walk_slot(c, &frame->part.slot);
+        walk_str(c, &frame->part.bytes);
+        c->failed |= frame->part.bytes.len > WIRE_MAX_PART;
         break;
     default:
         c->failed = true;

@@ -8,10 +8,12 @@
 #include "base/uuid.h"
 
 /* Raise it with any change to a frame: a reload keeps the old module code running. */
-#define WIRE_VERSION 9
+#define WIRE_VERSION 10
 #define WIRE_MAX_BODY ((size_t)8 << 20)
 #define WIRE_MAX_FRAME ((size_t)32 << 20)
 #define WIRE_MAX_HEADERS 32
+#define WIRE_PARTS 16
+#define WIRE_MAX_PART ((size_t)128 << 10)
 #define WIRE_DIGEST_SIZE 32
 #define WIRE_LOGGED_NAME 128 /* bytes of a method's or a tool's name */
 #define WIRE_MAX_PLAIN_PATH 1024
@@ -46,6 +48,7 @@ enum wire_type {
     WIRE_VERIFY,    /* to the engine: a LOOKUP of a token that is not ours */
     WIRE_READER,    /* to the engine: may this reader see a site? */
     WIRE_VIEWS,     /* to the engine, after a LEASE */
+    WIRE_PART,      /* to the worker: bytes to keep in a slot, for later RESPONSEs */
 };
 
 struct wire_hello {
@@ -249,7 +252,15 @@ struct wire_response {
     struct str rpc_method; /* $mcp_method and $mcp_tool */
     struct str tool;
     struct wire_headers headers;
+    bool has_part; /* `body` goes on with the PART in `slot`, and then with `after_part` */
+    uint8_t slot;
+    struct str after_part;
     struct str body;
+};
+
+struct wire_part {
+    uint8_t slot;
+    struct str bytes;
 };
 
 struct wire_data {
@@ -279,6 +290,7 @@ struct wire_frame {
         struct wire_charge charge;
         struct wire_reader reader;
         struct wire_views views;
+        struct wire_part part;
     };
 };
 

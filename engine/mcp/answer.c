@@ -116,6 +116,8 @@ void answer_send(struct exchange *exchange)
         stream_event(request, buf_str(&exchange->body), false);
     } else {
         response_set(request, exchange->status, "application/json", buf_str(&exchange->body));
+        request->common_part =
+            (struct str){exchange->body.ptr + exchange->common_at, exchange->common_len};
         link_respond(request);
     }
 }

@@ -26,6 +26,8 @@ struct exchange {
     void *state; /* the method's own */
 
     struct buf body;
+    size_t common_at; /* where the body has a part that many answers share */
+    size_t common_len;
     size_t answers;
     unsigned status;
 
