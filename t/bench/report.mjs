@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { OURS } from './servers.mjs';
 
 export function median(runs, pick) {
@@ -16,6 +17,9 @@ export function table(rows) {
         .join('\n');
 }
 
+const busyShare = ({ cpu, rate }) =>
+    (Object.values(cpu).reduce((sum, us) => sum + us) * rate) / 1e6 / availableParallelism();
+
 function figures({ workload, runs }) {
     return Object.entries(runs).map(([server, own]) => {
         const rates = own.map(({ rate }) => rate);
@@ -31,6 +35,7 @@ function figures({ workload, runs }) {
                 own[0][name] ? (median(own, (run) => run[name]) / 1000).toFixed(2) : '',
             ),
             cpu.join(', '),
+            `${whole(100 * median(own, busyShare))}%`,
             own.at(-1).megabytes?.toFixed(0) ?? '',
         ];
     });
@@ -67,7 +72,15 @@ function ceiling({ workload, runs }) {
 
 /** Two Markdown tables: each server's medians, and our ratio to each rival. */
 export function report(results) {
-    const measures = ['calls/s', 'range', 'p50 ms', 'p99 ms', 'CPU µs a call', 'engine MB'];
+    const measures = [
+        'calls/s',
+        'range',
+        'p50 ms',
+        'p99 ms',
+        'CPU µs a call',
+        'cores busy',
+        'engine MB',
+    ];
     return [
         table([['workload', 'server', ...measures], ...results.flatMap(figures)]),
         table([

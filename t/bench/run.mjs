@@ -82,7 +82,8 @@ async function warmUp(site, workload, server, exchanges) {
     }
 }
 
-async function compare(site, workload, usual, { seconds, rounds }) {
+async function compare(site, workload, usual, { seconds: asked, rounds }) {
+    const seconds = Math.max(asked, workload.leastSeconds ?? 0);
     const names = [OURS, ...workload.against];
     await workload.prepare?.(site);
     for (const name of names) {
@@ -104,9 +105,6 @@ async function compare(site, workload, usual, { seconds, rounds }) {
     }
     for (let round = 1; round <= rounds; round++) {
         for (const name of names) {
-            if (name === OURS) {
-                await workload.beforeOurRun?.(site);
-            }
             const [run] = await Promise.all([
                 measure(site, workload, servers[name], exchanges[name], seconds),
                 name === OURS && workload.beside?.(site, seconds + 1),

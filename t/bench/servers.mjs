@@ -40,17 +40,22 @@ function startNginx({ stack, workers }, directives) {
     });
 }
 
-async function startBackend(site) {
+/** An nginx that gives our answer to server/discover, and does nothing else. */
+async function startParrot(site, address) {
     const { text } = await site.stack.rpc(site.token, 'server/discover', {}, { id: 0 });
-    const socket = `unix:${site.stack.dir}/backend.sock`;
-    const node = await startNginx(
+    return startNginx(
         site,
-        () => `server {
-            listen ${socket};
+        ({ port }) => `server {
+            listen ${address ?? `127.0.0.1:${port}`};
             default_type application/json;
             return 200 '${text.replace(/['\\]/g, '\\$&')}';
         }`,
     );
+}
+
+async function startBackend(site) {
+    const socket = `unix:${site.stack.dir}/backend.sock`;
+    const node = await startParrot(site, socket);
     const upstream = `upstream backend { server ${socket}; keepalive 128; ${KEEP_ALIVE} }`;
     return { upstream, pid: node.nginx.pid };
 }
@@ -82,13 +87,13 @@ async function startProxy(site, access = '') {
     return { client: front, processes: { nginx: [front.nginx.pid], backend: [backend.pid] } };
 }
 
-async function startRefuser(site) {
-    const node = await startNginx(
+const startRefuser = (site) =>
+    startNginx(
         site,
         ({ port }) => `server { listen 127.0.0.1:${port}; location = /mcp { return 401; } }`,
     );
-    return { client: node, processes: { nginx: [node.nginx.pid] } };
-}
+
+const nginxAlone = (node) => ({ client: node, processes: { nginx: [node.nginx.pid] } });
 
 async function startPeer({ stack, tools }, tuned, upstream) {
     const port = await freePort();
@@ -142,5 +147,6 @@ export const SERVERS = {
     'tuned SDK proxy': (site) => startPeer(site, true, site.upstream.url),
     proxy_pass: startProxy,
     auth_request: (site) => startProxy(site, 'auth_request /check;'),
-    'return 401': startRefuser,
+    'return 200': async (site) => nginxAlone(await startParrot(site)),
+    'return 401': async (site) => nginxAlone(await startRefuser(site)),
 };

@@ -38,7 +38,8 @@ async function runH2load(url, { options, bytes }, seconds) {
 }
 
 export const TRANSPORTS = [
-    { ...AGAINST_PLAIN, name: 'tls', node: { tls: true } },
+    // A run begins with 64 handshakes, which would be a tenth of a short one.
+    { ...AGAINST_PLAIN, name: 'tls', node: { tls: true }, leastSeconds: 10 },
     {
         ...AGAINST_PLAIN,
         name: 'http2',

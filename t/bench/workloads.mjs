@@ -12,6 +12,7 @@
  *     goal               the ratio of the rates to reach; p50Goal and p99Goal are of the latencies
  *     node               options of another nginx and engine, to serve it in place of the usual
  *     connections, version    in place of 64, and of the modern era
+ *     leastSeconds       of one run, whatever SECONDS says
  *     answersHave        a text in every answer, where the exact bytes cannot be known
  */
 import assert from 'node:assert/strict';
@@ -54,7 +55,7 @@ export const WORKLOADS = [
         name: 'server/discover',
         calls: ({ token }) => [{ token, method: 'server/discover' }],
         verify: ({ result }) => assert.ok(result.supportedVersions.includes('2026-07-28')),
-        against: ['proxy_pass'],
+        against: ['proxy_pass', 'return 200'],
         goal: 1.7,
     },
     {
