@@ -16,6 +16,8 @@ CREATE TABLE ledger (
     arguments     text COMPRESSION lz4 NOT NULL,
     result        text COMPRESSION lz4, -- NULL when it is in ledger_payloads
     result_digest bytea,
+    quoted_page   bigint, -- with these two, the payload is a frame around that revision's text
+    quoted_revision bigint,
     traceparent   text,
     found_nothing boolean NOT NULL DEFAULT false, -- it is a search that had no result
     billing_class text, -- these three are NULL unless the call was metered
@@ -53,20 +55,6 @@ END $$;
 
 CREATE TRIGGER remember_name AFTER INSERT OR UPDATE OF email ON users
     FOR EACH ROW EXECUTE FUNCTION remember_name();
-
--- The ledger as people read it. Arguments and result are JSON.
-CREATE VIEW ledger_calls AS
-SELECT l.id, l.at, l.workspace_id, w.slug AS workspace, l.user_id, n.name AS email,
-       l.app_id, a.client_id, a.name AS app, l.grant_id, l.tool, l.initiator, l.outcome,
-       l.duration_us, l.arguments,
-       coalesce(l.result, (SELECT p.body FROM ledger_payloads p
-                           WHERE (p.workspace_id, p.day, p.digest) =
-                                 (l.workspace_id, (l.at AT TIME ZONE 'UTC')::date, l.result_digest))
-       ) AS result, l.request_id, l.traceparent, l.billing_class, l.price, l.deducted
-FROM ledger l
-LEFT JOIN workspaces w ON w.id = l.workspace_id
-LEFT JOIN ledger_names n ON n.id = l.user_id
-LEFT JOIN apps a ON a.id = l.app_id;
 
 -- Makes the partitions from the day before `around` to a week after it. Attaching a finished
 -- table, unlike CREATE ... PARTITION OF, does not hold up the calls that are being recorded.

@@ -15,7 +15,10 @@ CREATE TABLE pages (
     title        text NOT NULL,
     digest       bytea NOT NULL, -- SHA-256 of the body
     body         bytea COMPRESSION lz4 NOT NULL,
-    PRIMARY KEY (workspace_id, path),
+    -- What an engine remembers of the page holds while this does. The key alone can tell.
+    version      bytea GENERATED ALWAYS AS
+                 (int8send(id) || int8send(revision) || substr(digest, 1, 16)) STORED,
+    PRIMARY KEY (workspace_id, path) INCLUDE (version),
     UNIQUE (workspace_id, id)
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX ON pages (workspace_id, name);

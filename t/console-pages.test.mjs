@@ -91,9 +91,13 @@ describe("the console's pages about pages", () => {
         assert.equal((await post('pages/restore', { id })).status, 404);
     });
 
-    test('after 30 days a job erases a deleted page', async () => {
+    test('after 30 days a job erases a deleted page, but not the record of its reads', async () => {
+        const reads = [];
         for (const days of [29, 31]) {
-            await wiki.put(`old-${days}`, `Text`);
+            await wiki.put(`old-${days}`, `A "long" text\n`.repeat(50));
+            for (let times = 0; times < 2; times++) {
+                reads.push((await wiki.call('get_page', { path: `old-${days}` })).text);
+            }
             await wiki.call('delete_page', { path: `old-${days}` });
             await stack.sql(`UPDATE deleted_pages SET deleted_at = now() - interval '${days} days'
                              WHERE path = 'old-${days}'`);
@@ -104,6 +108,13 @@ describe("the console's pages about pages", () => {
             `SELECT DISTINCT path FROM page_revisions WHERE path ~ '^old'`,
         );
         assert.deepEqual(left, [{ path: 'old-29' }]);
+        const recorded = (await stack.ledger(wiki.workspace)).filter(
+            (row) => row.tool === 'get_page' && row.arguments.path.startsWith('old'),
+        );
+        assert.deepEqual(
+            recorded.map((row) => row.result),
+            reads,
+        );
     });
 
     test('purged revisions leave the secret in no table, and the ledger its rows', async () => {

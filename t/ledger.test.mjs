@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
-import { startStack, until } from './lib/harness.mjs';
+import { seeded, startStack, until } from './lib/harness.mjs';
 
 const BODY = `# Home\n\n${'Some words. '.repeat(200)}`;
 
@@ -90,6 +90,49 @@ test('parallel calls get a row each and share one payload in each workspace', as
         ]);
         assert.equal(payloads.length, 1);
     }
+});
+
+test('a page that was read is on record as it was, though the ledger keeps no copy', async () => {
+    const { call, rows, workspace } = await newTenant();
+    const random = seeded('quotes');
+    const reads = [];
+    const read = async (path) => reads.push((await call('get_page', { path })).text);
+    for (let revision = 0; revision < 6; revision++) {
+        const body = `Quokka ${random.text(random.int(600, 2000), 'ab "\\/%$&\n\t\b\x01é日😀')}`;
+        await call('put_page', { path: 'story', body, revision: revision || undefined });
+        await read('story');
+        await read('story');
+    }
+    await call('move_page', { path: 'story', to: 'tale' });
+    await read('tale');
+    await call('delete_page', { path: 'tale' });
+    assert.equal(new Set(reads).size, 7);
+    const recorded = (await rows()).filter((row) => row.tool === 'get_page');
+    assert.deepEqual(
+        recorded.map((row) => row.result),
+        reads,
+    );
+    const copies = await stack.sql(
+        `SELECT FROM ledger_payloads WHERE workspace_id = $1 AND body ~ 'Quokka'`,
+        [workspace.id],
+    );
+    assert.deepEqual(copies, []);
+});
+
+test('a page that has a secret, or is too long, is redacted and cut at every read', async () => {
+    const { call, rows } = await newTenant();
+    const pages = { keys: `${BODY}{"password": "hunter2hunter2"}`, long: BODY.repeat(4) };
+    for (const [path, body] of Object.entries(pages)) {
+        await call('put_page', { path, body });
+        for (let times = 0; times < 2; times++) {
+            assert.ok((await call('get_page', { path })).text.includes(body));
+        }
+    }
+    const recorded = (await rows()).filter((row) => row.tool === 'get_page');
+    assert.deepEqual(
+        recorded.map(({ result }) => result.match(/hunter2|\[redacted|\[truncated/g)),
+        [['[redacted'], ['[redacted'], ['[truncated'], ['[truncated']],
+    );
 });
 
 test('no answer leaves before its row is committed', async () => {

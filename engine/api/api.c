@@ -40,7 +40,7 @@ static struct str result_of(const struct call *call)
     }
     struct buf out = {.arena = call->arena};
     buf_puts(&out, "{\"text\":");
-    json_write_string(&out, call->text);
+    call_write_text(call, &out);
     buf_putc(&out, '}');
     return buf_str(&out);
 }
@@ -112,6 +112,7 @@ static void call_tool(struct link_request *request, struct str name)
                                            .trace = request->trace,
                                            .tool_name = name,
                                            .is_callers_choice = true,
+                                           .only_writes_text = true,
                                            .arguments = arguments,
                                            .cancelled = &request->cancelled,
                                            .done = on_invoked};

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
@@ -11,6 +12,7 @@ struct entry {
     LIST_ENTRY(entry) bucket;
     TAILQ_ENTRY(entry) age;
     size_t cost;
+    atomic_size_t holders; /* the cache, and each arena that has borrowed it */
     struct str key;
     _Alignas(max_align_t) char value[]; /* the key's bytes follow it */
 };
@@ -52,12 +54,31 @@ void *cache_find(struct cache *cache, struct str key)
     return entry->value;
 }
 
+static void release(void *held)
+{
+    struct entry *entry = held;
+    if (--entry->holders == 0) {
+        free(entry);
+    }
+}
+
+const void *cache_borrow(struct cache *cache, struct str key, struct arena *arena)
+{
+    char *value = cache_find(cache, key);
+    if (value) {
+        struct entry *entry = CONTAINER_OF(value, struct entry, value);
+        entry->holders++;
+        arena_on_free(arena, release, entry);
+    }
+    return value;
+}
+
 static void evict(struct cache_index *index, struct entry *entry)
 {
     LIST_REMOVE(entry, bucket);
     TAILQ_REMOVE(&index->oldest_first, entry, age);
     index->total_cost -= entry->cost;
-    free(entry);
+    release(entry);
 }
 
 void *cache_add(struct cache *cache, struct str key, size_t size)
@@ -76,6 +97,7 @@ void *cache_add(struct cache *cache, struct str key, size_t size)
     }
     entry = must_realloc(NULL, bytes);
     entry->cost = cost;
+    entry->holders = 1;
     entry->key = str_place(&(char *){entry->value + size}, key);
     LIST_INSERT_HEAD(bucket, entry, bucket);
     TAILQ_INSERT_TAIL(&index->oldest_first, entry, age);

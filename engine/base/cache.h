@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/str.h"
+#include "base/arena.h"
 
 struct cache {
     size_t max_bytes;
@@ -14,5 +14,7 @@ struct cache {
 
 /* NULL, or the value, which now counts as used. It lasts until the next cache_add(). */
 void *cache_find(struct cache *cache, struct str key);
+/* The same, but the value is read-only, and lasts until any thread frees the arena. */
+const void *cache_borrow(struct cache *cache, struct str key, struct arena *arena);
 /* Returns room for the key's value, to fill in. An earlier value is dropped. */
 void *cache_add(struct cache *cache, struct str key, size_t size);

@@ -74,7 +74,11 @@ static void execute(struct db_batch *batch, struct db_batch_item **items, size_t
         for (size_t y = 0; y < count; y++) {
             column[y] = items[y]->values[x];
         }
-        arrays[x] = db_array(arena, column[0], column, count, 1);
+        size_t filled = count;
+        while (x > 0 && filled > 0 && column[filled - 1].len < 0) {
+            filled--;
+        }
+        arrays[x] = db_array(arena, column[0], column, filled, 1);
     }
     batch->free_slots--;
     if (!db_pipeline_send(batch->pipeline, batch->sql, arrays, items[0]->count, on_reply,

@@ -2,6 +2,7 @@
  * Many callers share one execution of a statement. The statement takes an array for each of a
  * caller's values: `FROM unnest($1, $2) WITH ORDINALITY`. If it returns rows, the first column is
  * that ordinality and each caller's rows are adjacent; a caller sees its own, without that column.
+ * Each array but the first stops after its last value that is not NULL, and unnest() pads it.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ struct invocation {
     bool is_unlisted;        /* it names a tool that is in no list, which a client cannot */
     bool is_callers_choice;  /* otherwise a built-in tool's name means that tool everywhere */
     bool wants_whole;        /* see struct call */
+    bool only_writes_text;   /* it uses call_write_text(), so `text` itself may be left out */
     bool is_trial;           /* only asks for the verdict: nothing runs, so nothing is recorded */
     bool waits_for_approval; /* the person has been sent to the page */
     struct str round;        /* see struct approval_query */

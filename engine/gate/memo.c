@@ -18,19 +18,16 @@ struct str memo_key(struct arena *arena, const void *statement, const struct db_
 
 struct memo memo_find(struct arena *arena, struct str key)
 {
-    const struct memo *kept = cache_find(&cache, key);
-    if (!kept) {
-        return (struct memo){0};
-    }
-    return (struct memo){arena_copy(arena, kept->version), arena_copy(arena, kept->text),
-                         kept->receipt};
+    const struct memo *kept = cache_borrow(&cache, key, arena);
+    return kept ? *kept : (struct memo){0};
 }
 
 void memo_keep(struct str key, const struct memo *memo)
 {
-    struct memo *kept = cache_add(&cache, key, sizeof *kept + memo->version.len + memo->text.len);
+    struct memo *kept =
+        cache_add(&cache, key, sizeof *kept + memo->version.len + memo->written_text.len);
     char *room = (char *)(kept + 1);
+    *kept = *memo;
     kept->version = str_place(&room, memo->version);
-    kept->text = str_place(&room, memo->text);
-    kept->receipt = memo->receipt;
+    kept->written_text = str_place(&room, memo->written_text);
 }

@@ -180,6 +180,28 @@ static void open_row(struct invocation *inv)
     ledger_append(row, on_opened, inv);
 }
 
+static void recall(struct invocation *inv)
+{
+    inv->call.written_text = inv->memo.written_text;
+    inv->call.quote = inv->memo.quote;
+    if (!inv->only_writes_text) {
+        inv->call.text = json_parse_stored(inv->arena, inv->memo.written_text)->text;
+    }
+}
+
+static void render(struct invocation *inv, struct str version, struct db_rows rows)
+{
+    struct call *call = &inv->call;
+    inv->memo = (struct memo){0};
+    call->tool->handler->render(call, rows);
+    if (version.ptr && call->text.ptr) {
+        call->written_text = json_to_text(inv->arena, json_string(inv->arena, call->text));
+        inv->memo = (struct memo){.version = arena_copy(inv->arena, version),
+                                  .written_text = call->written_text,
+                                  .quote = call->quote};
+    }
+}
+
 static void on_looked_up(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
 {
     struct invocation *inv = CONTAINER_OF(item, struct invocation, lookup);
@@ -189,13 +211,11 @@ static void on_looked_up(struct db_batch_item *item, enum db_failure failure, st
         inv->memo = (struct memo){0};
         record_failure(inv, failure);
     } else if (version.ptr && str_eq(version, inv->memo.version)) {
-        inv->call.text = inv->memo.text;
+        recall(inv);
     } else {
-        inv->call.tool->handler->render(&inv->call, rows);
-        inv->memo = (struct memo){.version = arena_copy(inv->arena, version),
-                                  .text = version.ptr ? inv->call.text : STR_NONE};
+        render(inv, version, rows);
     }
-    if (inv->call.json || inv->call.text.ptr) {
+    if (inv->call.json || inv->call.text.ptr || inv->call.written_text.ptr) {
         record_call(inv);
     } else {
         submit(inv);
@@ -204,6 +224,8 @@ static void on_looked_up(struct db_batch_item *item, enum db_failure failure, st
 
 static void look_up(struct invocation *inv)
 {
+    inv->call.text = inv->call.written_text = STR_NONE;
+    inv->call.quote = (struct ledger_quote){0};
     inv->lookup.done = on_looked_up;
     db_batch_add(inv->call.tool->lookups, &inv->lookup);
 }
@@ -212,7 +234,6 @@ static void on_confirmed(void *context, enum db_failure failure)
 {
     struct invocation *inv = context;
     if (failure == DB_REJECTED) {
-        inv->call.text = STR_NONE;
         look_up(inv);
     } else {
         inv->is_unavailable = failure != DB_OK;
@@ -220,18 +241,18 @@ static void on_confirmed(void *context, enum db_failure failure)
     }
 }
 
-/* A remembered result mostly still holds, so one statement both checks that and records the call.
- */
+/* A remembered result mostly still holds, so one statement checks that and records the call. */
 static void confirm_or_look_up(struct invocation *inv)
 {
-    inv->call.text = inv->memo.text;
-    struct ledger_row *row = inv->memo.text.ptr && !record_is_paid(inv) ? record_row(inv) : NULL;
-    if (row && ledger_row_receipt(row).day) {
-        ledger_append_if(row, inv->call.tool->confirmations, &inv->lookup, on_confirmed, inv);
-    } else {
-        inv->call.text = STR_NONE;
-        look_up(inv);
+    if (inv->memo.written_text.ptr && !record_is_paid(inv)) {
+        recall(inv);
+        struct ledger_row *row = record_row(inv);
+        if (ledger_row_receipt(row).day) {
+            ledger_append_if(row, inv->call.tool->confirmations, &inv->lookup, on_confirmed, inv);
+            return;
+        }
     }
+    look_up(inv);
 }
 
 void perform(struct invocation *inv)

@@ -50,6 +50,14 @@ bool record_is_paid(const struct invocation *inv)
     return charge_of(inv).deducted > 0;
 }
 
+static const struct json *result_of(const struct call *call)
+{
+    if (call->json || (call->written_text.ptr && !call->text.ptr)) {
+        return call->json;
+    }
+    return json_string(call->arena, call->text);
+}
+
 struct ledger_row *record_row(const struct invocation *inv)
 {
     const struct call *call = &inv->call;
@@ -67,7 +75,9 @@ struct ledger_row *record_row(const struct invocation *inv)
         .trace = inv->trace,
         .secret_fields = call->tool ? call->tool->secret_fields : STR_NONE,
         .arguments = recorded_arguments(inv),
-        .result = call->json ? call->json : json_string(inv->arena, call->text),
+        .result = result_of(call),
+        .written_result = call->written_text,
+        .quote = call->json ? (struct ledger_quote){0} : call->quote,
         .receipt = inv->memo.receipt,
         .charge = charge_of(inv),
     };
@@ -107,7 +117,7 @@ static void on_recorded(void *context, enum db_failure failure)
         record_as_unpaid(inv);
         return;
     }
-    if (is_committed && inv->memo.text.ptr) {
+    if (is_committed && inv->memo.written_text.ptr) {
         remember(inv);
     }
     inv->is_unavailable |= !is_committed;

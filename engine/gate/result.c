@@ -1,9 +1,13 @@
 /* The forms that a tool's answer takes. */
 #include "gate/tool.h"
 
+#define USUAL_TAIL_BYTES 256
+#define OPENING STR(UNTRUSTED_NOTICE "\n" UNTRUSTED_BEGIN "\n")
+#define CLOSING STR("\n" UNTRUSTED_END)
+
 struct json *call_return_json(struct call *call)
 {
-    call->text = STR_NONE;
+    call->text = call->written_text = STR_NONE;
     return call->json = json_new(call->arena, JSON_OBJECT);
 }
 
@@ -22,16 +26,33 @@ struct json *call_return_untrusted_json(struct call *call)
 
 void call_return_untrusted_text(struct call *call, struct str preface, struct str content)
 {
-    const struct str opening = STR(UNTRUSTED_NOTICE "\n" UNTRUSTED_BEGIN "\n");
-    const struct str closing = STR("\n" UNTRUSTED_END);
     struct buf text = {.arena = call->arena};
-    buf_reserve(&text, preface.len + opening.len + content.len + closing.len);
+    buf_reserve(&text, preface.len + OPENING.len + content.len + CLOSING.len);
     buf_add(&text, preface);
-    buf_add(&text, opening);
+    buf_add(&text, OPENING);
     buf_add(&text, content);
-    buf_add(&text, closing);
+    buf_add(&text, CLOSING);
     call->text = buf_str(&text);
     call->json = NULL;
+    call->quote = (struct ledger_quote){0};
+}
+
+void call_return_revision(struct call *call, struct str preface, struct str content, int64_t page,
+                          int64_t revision)
+{
+    call_return_untrusted_text(call, preface, content);
+    call->quote = (struct ledger_quote){page, revision, preface.len + OPENING.len, content.len};
+}
+
+void call_write_text(const struct call *call, struct buf *out)
+{
+    if (call->written_text.ptr) {
+        /* With room for what follows it, so that it is not copied again. */
+        buf_reserve(out, call->written_text.len + USUAL_TAIL_BYTES);
+        buf_add(out, call->written_text);
+    } else {
+        json_write_string(out, call->text);
+    }
 }
 
 struct json *call_refuse(struct call *call, const char *error, const char *message, ...)

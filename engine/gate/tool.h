@@ -8,6 +8,7 @@
 #include "base/embed.h"
 #include "base/json.h"
 #include "db/db.h"
+#include "ledger/quote.h"
 #include "link/wire.h"
 
 #include <stdatomic.h>
@@ -40,7 +41,9 @@ struct call {
     struct str text;
     struct json *json;
     const char *refusal;
-    bool found_nothing; /* a search sets this, for the ledger */
+    struct ledger_quote quote; /* of `text` */
+    struct str written_text;   /* `text` as a JSON string, if at hand: see struct invocation */
+    bool found_nothing;        /* a search sets this, for the ledger */
     bool revokes;      /* its transaction changes rights: the answer waits until every node knows */
     bool starts_audit; /* of its own connection, so the rest of a batch is under it too */
     bool has_spent;    /* it is charged even if it is refused */
@@ -142,6 +145,11 @@ struct json *call_return_untrusted_json(struct call *call);
 void call_mark_untrusted(struct call *call);
 /* Our own `preface` (whole lines, nothing of the tenant's), the notice, and the marked bytes. */
 void call_return_untrusted_text(struct call *call, struct str preface, struct str content);
+/* The same, where `content` is a page's whole revision, which the ledger need not store again. */
+void call_return_revision(struct call *call, struct str preface, struct str content, int64_t page,
+                          int64_t revision);
+/* Writes `text` as a JSON string. */
+void call_write_text(const struct call *call, struct buf *out);
 /* `message` names the next step. Returns the refusal's object, for further members. */
 struct json *call_refuse(struct call *call, const char *error, const char *message, ...)
     __attribute__((format(printf, 3, 4)));

@@ -182,16 +182,17 @@ static size_t weigh(const struct json *value, size_t limit)
     return bytes;
 }
 
-void cut_json(struct buf *out, const struct json *value, size_t chars)
+bool cut_json(struct buf *out, const struct json *value, size_t chars)
 {
     /* Most values fit, and writing one is quicker than measuring it. */
     size_t start = out->len;
     if (weigh(value, chars) <= chars) {
         json_write(out, value);
         if (out->len - start <= chars) {
-            return;
+            return true;
         }
         out->len = start;
     }
     write_value(out, value, chars);
+    return measure(value, chars) <= chars;
 }

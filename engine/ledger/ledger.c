@@ -16,6 +16,8 @@
 #define STORED_BUCKETS 16384
 #define STORED_WAYS 4
 #define CONDITION_VALUES 7
+#define SCOPE_BYTES (sizeof(struct uuid) + sizeof(int64_t))
+#define QUOTE_MARK '\1'
 #define NO_CONDITION "true /* the condition */"
 
 EMBED(ledger_append_sql, "engine/ledger/append.sql");
@@ -41,13 +43,14 @@ enum column {
     BILLING_CLASS,
     PRICE,
     DEDUCTED,
+    QUOTED_PAGE,
+    QUOTED_REVISION,
     COLUMNS,
 };
 
 struct ledger_row {
     struct db_value values[COLUMNS + CONDITION_VALUES];
-    struct str result;
-    struct str scoped_result; /* after its workspace and day; absent if it is not to be shared */
+    struct str scoped_payload; /* after its workspace and day; absent if it is not to be shared */
     struct ledger_receipt receipt;
     bool hides_echoes;
     bool has_price;
@@ -112,38 +115,67 @@ static struct str storable_name(struct arena *arena, struct str name)
     return text_is_storable(name) ? name : text_printable(arena, name);
 }
 
-static void set_result(struct arena *arena, struct ledger_row *row, struct uuid workspace,
-                       const struct json *redacted)
+/* The digest covers the workspace and the day, so no two tenants or partitions share one. */
+static struct buf begin_payload(struct arena *arena, struct uuid workspace, int64_t day)
 {
-    /* The digest covers the workspace and the day, so no two tenants or partitions share one. */
-    struct buf result = {.arena = arena};
-    BUF_PUSH(&result, workspace);
-    BUF_PUSH(&result, row->receipt.day);
-    size_t scope_len = result.len;
-    cut_json(&result, redacted, SIDE_CHARS);
+    struct buf payload = {.arena = arena};
+    BUF_PUSH(&payload, workspace);
+    BUF_PUSH(&payload, day);
+    return payload;
+}
 
-    row->result = str_skip(buf_str(&result), scope_len);
-    row->values[RESULT] = db_text(row->result);
-    if (row->result.len >= SHARED_RESULT_BYTES && !uuid_is_nil(workspace)) {
-        row->scoped_result = buf_str(&result);
+static void write_frame(struct buf *out, struct str text, struct ledger_quote quote)
+{
+    buf_putc(out, '"');
+    json_write_escaped(out, str_head(text, quote.at));
+    buf_putc(out, QUOTE_MARK);
+    json_write_escaped(out, str_skip(text, quote.at + quote.len));
+    buf_putc(out, '"');
+}
+
+static void set_result(struct arena *arena, struct ledger_row *row, struct uuid workspace,
+                       const struct json *redacted, struct ledger_quote quote)
+{
+    struct buf payload = begin_payload(arena, workspace, row->receipt.day);
+    bool is_whole = cut_json(&payload, redacted, SIDE_CHARS);
+    struct str result = str_skip(buf_str(&payload), SCOPE_BYTES);
+    row->values[RESULT] = db_text(result);
+    if (result.len < SHARED_RESULT_BYTES || uuid_is_nil(workspace)) {
+        return;
     }
+    if (is_whole && quote.page) {
+        payload = begin_payload(arena, workspace, row->receipt.day);
+        write_frame(&payload, redacted->text, quote);
+        row->receipt.quote = quote;
+    }
+    row->scoped_payload = buf_str(&payload);
 }
 
 static void refer_to_payload(struct ledger_row *row)
 {
     row->values[RESULT] = db_text(STR_NONE);
     row->values[DIGEST] = db_bytes(digest_str(&row->receipt.digest));
+    if (row->receipt.quote.page) {
+        row->values[QUOTED_PAGE] = db_int(row->receipt.quote.page);
+        row->values[QUOTED_REVISION] = db_int(row->receipt.quote.revision);
+    }
+}
+
+static const struct json *result_of(struct arena *arena, const struct ledger_entry *entry)
+{
+    return entry->result ? entry->result : json_parse_stored(arena, entry->written_result);
 }
 
 struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry *entry)
 {
     int64_t day = entry->at_us / DAY_US;
     bool is_known = entry->receipt.day == day && is_stored(&entry->receipt.digest);
-    struct redacted redacted = redact(arena, entry->secret_fields, entry->arguments,
-                                      is_known ? json_new(arena, JSON_NULL) : entry->result);
+    const struct json *result = is_known ? json_new(arena, JSON_NULL) : result_of(arena, entry);
+    struct redacted redacted = redact(arena, entry->secret_fields, entry->arguments, result);
     if (is_known && redacted.hides_echoes) {
         is_known = false;
-        redacted = redact(arena, entry->secret_fields, entry->arguments, entry->result);
+        result = result_of(arena, entry);
+        redacted = redact(arena, entry->secret_fields, entry->arguments, result);
     }
     struct buf arguments = {.arena = arena};
     cut_json(&arguments, redacted.arguments, SIDE_CHARS);
@@ -173,11 +205,14 @@ struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry
     }
     row->values[DIGEST] = db_bytes(STR_NONE);
     row->values[PAYLOAD] = db_text(STR_NONE);
+    row->values[QUOTED_PAGE] = row->values[QUOTED_REVISION] = db_int(0);
+    row->values[QUOTED_PAGE].len = row->values[QUOTED_REVISION].len = -1;
     if (is_known) {
         row->receipt = entry->receipt;
         refer_to_payload(row);
     } else {
-        set_result(arena, row, entry->workspace, redacted.result);
+        set_result(arena, row, entry->workspace, redacted.result,
+                   redacted.result == result ? entry->quote : (struct ledger_quote){0});
     }
     return row;
 }
@@ -211,10 +246,12 @@ static void on_appended(struct db_batch_item *item, enum db_failure failure, str
 
 static void add_to(struct db_batch *batch, struct ledger_row *row, ledger_done *done, void *context)
 {
-    if (row->scoped_result.ptr) {
-        row->receipt.digest = crypto_sha256(row->scoped_result);
+    if (row->scoped_payload.ptr) {
+        row->receipt.digest = crypto_sha256(row->scoped_payload);
         refer_to_payload(row);
-        row->values[PAYLOAD] = db_text(is_stored(&row->receipt.digest) ? STR_NONE : row->result);
+        row->values[PAYLOAD] =
+            db_text(is_stored(&row->receipt.digest) ? STR_NONE
+                                                    : str_skip(row->scoped_payload, SCOPE_BYTES));
     }
     row->done = done;
     row->context = context;
@@ -252,7 +289,7 @@ void ledger_append(struct ledger_row *row, ledger_done *done, void *context)
 
 void ledger_complete(struct ledger_row *row, ledger_done *done, void *context)
 {
-    row->scoped_result = STR_NONE;
+    row->scoped_payload = STR_NONE;
     add_to(writer_of(row)->completions, row, done, context);
 }
 

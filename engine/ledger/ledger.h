@@ -6,6 +6,7 @@
 #include "base/trace.h"
 #include "db/batch.h"
 #include "db/db.h"
+#include "ledger/quote.h"
 
 #define LEDGER_OUTCOME_UNKNOWN "outcome_unknown"
 
@@ -16,6 +17,7 @@ struct ledger_row;
 struct ledger_receipt {
     int64_t day;
     struct digest digest;
+    struct ledger_quote quote;
 };
 
 /* What is deducted leaves the workspace's balance with the row, or else the row is rejected. */
@@ -40,6 +42,8 @@ struct ledger_entry {
     struct str secret_fields;
     const struct json *arguments;
     const struct json *result;
+    struct str written_result; /* as JSON text, where `result` is NULL */
+    struct ledger_quote quote;
     struct ledger_charge charge;
     struct ledger_receipt receipt; /* only on the loop */
 };

@@ -137,7 +137,9 @@ static void initialize(struct exchange *exchange)
 static void list_tools(struct exchange *exchange)
 {
     if (!method_refuses_cursor(exchange)) {
-        gate_write_tools(answer_begin(exchange), &exchange->caller);
+        exchange->common_at = answer_begin(exchange)->len;
+        gate_write_tools(&exchange->body, &exchange->caller);
+        exchange->common_len = exchange->body.len - exchange->common_at;
         answer_cache_for(exchange, LIST_TTL_MS);
         method_finish(exchange);
     }
@@ -146,9 +148,13 @@ static void list_tools(struct exchange *exchange)
 void method_write_result(const struct exchange *exchange, struct buf *out)
 {
     const struct call *call = &exchange->invocation.call;
-    struct str text = call->json ? json_to_text(call->arena, call->json) : call->text;
+    struct str json = call->json ? json_to_text(call->arena, call->json) : STR_NONE;
     buf_puts(out, "\"content\":[{\"type\":\"text\",\"text\":");
-    json_write_string(out, text);
+    if (call->json) {
+        json_write_string(out, json);
+    } else {
+        call_write_text(call, out);
+    }
     if (call->image.len && !call->refusal) {
         buf_printf(out, "},{\"type\":\"image\",\"mimeType\":\"%s\",\"data\":", call->image_type);
         json_write_string(out, base64_encode(call->arena, call->image));
@@ -159,7 +165,7 @@ void method_write_result(const struct exchange *exchange, struct buf *out)
         call->refusal && call->tool && json_get(call->tool->definition, "outputSchema");
     if (call->json && !is_off_schema && exchange->message.revision >= MCP_2025_06_18) {
         buf_puts(out, ",\"structuredContent\":");
-        buf_add(out, text);
+        buf_add(out, json);
     }
     if (call->refusal) {
         buf_puts(out, ",\"isError\":true");
@@ -197,6 +203,7 @@ static void call_tool(struct exchange *exchange)
         return;
     }
     exchange_prepare(exchange, name, arguments, on_invoked)->is_callers_choice = true;
+    exchange->invocation.only_writes_text = true;
     progress_watch(exchange);
     invoke(&exchange->invocation);
 }

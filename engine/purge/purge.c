@@ -7,7 +7,6 @@
 #include "purge/scrub.h"
 #include "webhooks/outbox.h"
 
-#define EXPIRY_BATCH 100
 #define OF_PAGE " WHERE workspace_id = $1 AND page_id = $2"
 
 EMBED(purge_survey_sql, "engine/purge/purge_survey.sql");
@@ -150,6 +149,11 @@ static void carry_on(const struct plan *plan, struct db_rows live)
              db_text(title.ptr ? title : str_last_segment(path)));
 }
 
+void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page)
+{
+    db_query(db, purge_erase_sql, db_uuid(workspace), db_int(deleted_page));
+}
+
 const char *purge_page(struct db *db, const struct page_author *author, struct purge *purge)
 {
     struct db_value workspace = db_uuid(author->workspace);
@@ -182,7 +186,7 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
     db_query(db, purge_revisions_sql, workspace, db_int(plan.page_id), db_ints(&plan.doomed, 0));
     if (purge->is_whole) {
         page_delete(db, author, db_get_text(live, 0, 0), STR_NONE);
-        db_query(db, purge_erase_sql, workspace, db_int(plan.page_id));
+        purge_erase(db, author->workspace, plan.page_id);
         outbox_purge_page(db, author->workspace, plan.page_id);
     } else {
         mask_summaries(&plan);
@@ -196,20 +200,3 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
                               db_get_int(plan.history, plan.first_doomed, AT_US), previous_us);
     return NULL;
 }
-
-/* The ledger keeps its rows as they are: an editor must not be able to empty it by deleting. */
-static enum job_outcome expire(struct db *db, struct str subject)
-{
-    (void)subject;
-    struct db_rows due = db_query(db,
-                                  "SELECT workspace_id, id FROM deleted_pages"
-                                  " WHERE deleted_at < now() - $1 * interval '1 day' LIMIT $2",
-                                  db_int(DELETED_PAGE_DAYS), db_int(EXPIRY_BATCH));
-    for (int row = 0; row < due.count; row++) {
-        db_query(db, purge_erase_sql, db_uuid(db_get_uuid(due, row, 0)),
-                 db_int(db_get_int(due, row, 1)));
-    }
-    return due.count == EXPIRY_BATCH ? JOB_AGAIN : JOB_DONE;
-}
-
-const struct job_kind expiry_job = {.name = "page expiry", .run = expire, .period_s = 3600};

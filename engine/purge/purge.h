@@ -26,3 +26,7 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
 
 /* Erases the pages that were deleted more than DELETED_PAGE_DAYS ago. */
 extern const struct job_kind expiry_job;
+
+/* Deletes what is left of a deleted page, its history too. The ledger loses what it quotes of it.
+ */
+void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page);

@@ -1,7 +1,8 @@
 -- $1 scrub, $2 limit. Its next rows. A shared result comes only with the first that has it.
+-- A quoted revision goes with the history, and its frame has nothing of the tenant's.
 -- The console's rows quote nothing, and are the log of purges.
 SELECT l.id, l.at >= s.quoted_from AND l.initiator <> 'console', l.arguments,
-       CASE WHEN l.result_digest IS NULL THEN l.result
+       CASE WHEN l.result_digest IS NULL OR l.quoted_page IS NOT NULL THEN l.result
             WHEN row_number() OVER (PARTITION BY l.result_digest ORDER BY l.at) = 1 THEN (
                 SELECT body FROM ledger_payloads p
                 WHERE (p.workspace_id, p.day, p.digest) = (s.workspace_id, l.at::date, l.result_digest))

@@ -56,12 +56,13 @@ static size_t bind(struct call *call, struct db_value values[TOOL_LOOKUP_VALUES]
 
 static void render(struct call *call, struct db_rows rows)
 {
-    struct str body = db_get_text(rows, 0, 1);
-    if (rows.count == 0 || (body.len > PIECE_CHARS && text_length(body) > PIECE_CHARS)) {
+    struct str body = db_get_text(rows, 0, 2);
+    if (!body.ptr || (body.len > PIECE_CHARS && text_length(body) > PIECE_CHARS)) {
         return;
     }
-    struct piece whole = {.revision = db_get_int(rows, 0, 0), .end = body.len, .total = body.len};
-    call_return_untrusted_text(call, preface_write(call->arena, &whole), body);
+    struct piece whole = {.revision = db_get_int(rows, 0, 1), .end = body.len, .total = body.len};
+    call_return_revision(call, preface_write(call->arena, &whole), body, db_get_int(rows, 0, 0),
+                         whole.revision);
 }
 
 static bool read_cursor(struct call *call, struct cursor *cursor)
