@@ -201,6 +201,7 @@ test('more lists of tools than a worker keeps never stand in for each other', as
                         listen 127.0.0.1:${port};
                         server_name s${index};
                         mcp_public_url ${stack.url};
+                        mcp_issuer_url https://sign-in.example;
                         location = /mcp { mcp; mcp_deny_tools ${denied.join(' ')}; }
                         location ^~ /.well-known/oauth- { mcp_discovery; }
                     }`,
