@@ -146,7 +146,9 @@ async function measureSite() {
         cut(problem ?? 'no input', 100),
     ]);
     console.log(`\nAt ${SCALE}x, by ms of CPU\n\n${ranking(timed)}\n`);
-    console.log(table([['surface', 'not timed', 'why'], ...reasons]));
+    if (reasons.length > 0) {
+        console.log(table([['surface', 'not timed', 'why'], ...reasons]));
+    }
     return [
         { what: 'operations timed', value: timed.length },
         { what: 'operations not timed', value: untimed.length },
