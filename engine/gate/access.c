@@ -1,12 +1,12 @@
 #include "gate/access.h"
 
+#include "base/cache.h"
 #include "base/text.h"
 #include "gate/lease.h"
 
 #define MAX_SLUG 63
 #define CACHE_SETS 40960
 #define CACHE_WAYS 4
-#define SLUG_SLOTS 16384
 
 EMBED(access_find_sql, "engine/gate/access_find.sql");
 EMBED(access_toolset_sql, "engine/gate/access_toolset.sql");
@@ -31,15 +31,14 @@ struct cached {
     struct uuid workspace;
 };
 
-/* Apart, because many grants reach one workspace. */
 struct cached_slug {
-    struct uuid workspace;
     uint8_t len;
     char text[MAX_SLUG];
 };
 
 static struct cached cache[CACHE_SETS][CACHE_WAYS];
-static struct cached_slug slugs[SLUG_SLOTS];
+/* By workspace. They are apart, because many grants reach one. */
+static struct cache slugs = {.max_bytes = 4 << 20};
 static struct db_batch *finds;
 static struct db_batch *public_finds;
 static struct db_batch *toolset_finds;
@@ -65,17 +64,19 @@ static struct uuid holder_of(const struct access_query *query)
     return holder;
 }
 
-static struct cached_slug *slug_slot(struct uuid workspace)
+static struct str key_of(const struct uuid *workspace)
 {
-    return &slugs[hash_of(workspace, STR_NONE) % SLUG_SLOTS];
+    return (struct str){(const char *)workspace->bytes, sizeof workspace->bytes};
 }
 
 static bool answer_from(const struct cached *entry, struct access_query *query, struct uuid id,
                         struct str slug)
 {
     const struct revoked *revoked = lease_revocations();
-    const struct cached_slug *named = slug_slot(entry->workspace);
-    if (!uuid_eq(entry->holder, holder_of(query)) || !uuid_eq(named->workspace, entry->workspace)) {
+    const struct cached_slug *named = uuid_eq(entry->holder, holder_of(query))
+                                          ? cache_find(&slugs, key_of(&entry->workspace))
+                                          : NULL;
+    if (!named) {
         return false;
     }
     struct str cached_slug = {named->text, named->len};
@@ -97,8 +98,7 @@ static bool answer_from(const struct cached *entry, struct access_query *query, 
 static void remember(const struct access_query *query)
 {
     const struct workspace *workspace = &query->access.workspace;
-    struct cached_slug *named = slug_slot(workspace->id);
-    named->workspace = workspace->id;
+    struct cached_slug *named = cache_add(&slugs, key_of(&workspace->id), sizeof *named);
     named->len = (uint8_t)workspace->slug.len;
     memcpy(named->text, workspace->slug.ptr, workspace->slug.len);
 

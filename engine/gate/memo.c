@@ -2,7 +2,7 @@
 
 #include "base/cache.h"
 
-static struct cache cache = {.max_bytes = 12 << 20};
+static struct cache cache = {.max_bytes = 10 << 20};
 
 struct str memo_key(struct arena *arena, const void *statement, const struct db_value *values,
                     size_t count)

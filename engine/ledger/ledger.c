@@ -13,7 +13,7 @@
 /* A smaller result costs less in its row than its digest's index entry would. */
 #define SHARED_RESULT_BYTES 512
 #define DAY_US INT64_C(86400000000)
-#define STORED_BUCKETS 16384
+#define STORED_BUCKETS 4096
 #define STORED_WAYS 4
 #define CONDITION_VALUES 7
 #define SCOPE_BYTES (sizeof(struct uuid) + sizeof(int64_t))
