@@ -68,7 +68,7 @@ static int run_engine(void)
 int serve(const struct config *config)
 {
     /* Each turn frees the memory of many requests; handing it back each time costs page faults. */
-    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -6,7 +6,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#define PIECE_CHANGES 512
+#define PIECE_CHANGES 256
 #define FIRST_BLOCK_POSTINGS 5
 /* So large that malloc maps it apart, and hands it back when the fold ends. */
 #define SLAB_BYTES (1 << 20)

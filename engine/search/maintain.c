@@ -3,6 +3,8 @@
 #include "search/maintain.h"
 #include "search/segment.h"
 
+#include <malloc.h>
+
 /* So many segments of one tier become one of the next, which holds this many times more chunks. */
 #define FAN_IN 4
 #define TOP_TIER 3
@@ -137,6 +139,10 @@ bool upkeep_step(struct db *db, struct uuid collection, enum upkeep upkeep)
     }
     arena_free(db->arena);
     db->arena = outer;
+    if (did_some) {
+        /* Each thread that has ever folded would otherwise keep a fold's worth of memory. */
+        malloc_trim(0);
+    }
     return did_some;
 }
 
