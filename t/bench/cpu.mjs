@@ -35,6 +35,17 @@ export function cpuTimes(groups) {
 export const residentMegabytes = (pid) =>
     readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/)[1] / 1024;
 
+/** Gives a function that ends the watch: the most megabytes that were seen since now. */
+export function watchMemory(pid) {
+    let most = 0;
+    const look = () => (most = Math.max(most, residentMegabytes(pid)));
+    const timer = setInterval(look, 200).unref();
+    return () => {
+        clearInterval(timer);
+        return look();
+    };
+}
+
 /** Nanoseconds on a CPU, for each thread of a process and of its children. */
 function threadTimes(pid) {
     const read = (path) => readFileSync(`/proc/${pid}/task/${path}`, 'utf8');

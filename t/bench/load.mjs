@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ROOT, rpcRequest, run, sleep, until } from '../lib/harness.mjs';
 import { scratchDir } from '../lib/paths.mjs';
 import { stdoutOf } from '../lib/process.mjs';
-import { cpuMeter, cpuTimes, residentMegabytes } from './cpu.mjs';
+import { cpuMeter, cpuTimes, watchMemory } from './cpu.mjs';
 
 export const CONNECTIONS = 64;
 /** In a request, it becomes digits that no other request has. */
@@ -95,6 +95,7 @@ export async function measure(site, workload, server, exchanges, seconds) {
     await settleIndex(stack);
     await stack.sql('CHECKPOINT');
     const since = new Date();
+    const peak = server.processes.engine && watchMemory(server.processes.engine[0]);
     const before = cpuTimes(processes);
     const summary = await (workload.load ?? runWrk)(
         server.client.url,
@@ -109,10 +110,9 @@ export async function measure(site, workload, server, exchanges, seconds) {
         await checkLedger(stack, since, answers);
     }
     const cpu = Object.keys(after).map((name) => [name, (after[name] - before[name]) / answers]);
-    const megabytes = processes.engine && residentMegabytes(processes.engine[0]);
     return {
         answers,
-        megabytes,
+        megabytes: peak?.(),
         rate: answers / (summary.seconds + owed),
         p50,
         p99,

@@ -36,7 +36,7 @@ function figures({ workload, runs }) {
             ),
             cpu.join(', '),
             `${whole(100 * median(own, busyShare))}%`,
-            own.at(-1).megabytes?.toFixed(0) ?? '',
+            own[0].megabytes ? whole(Math.max(...own.map(({ megabytes }) => megabytes))) : '',
         ];
     });
 }

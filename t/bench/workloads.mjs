@@ -12,6 +12,7 @@
  *     goal               the ratio of the rates to reach; p50Goal and p99Goal are of the latencies
  *     node               options of another nginx and engine, to serve it in place of the usual
  *     connections, version    in place of 64, and of the modern era
+ *     showsCeiling       also give the ratio that an engine which cost nothing would reach
  *     leastSeconds       of one run, whatever SECONDS says
  *     answersHave        a text in every answer, where the exact bytes cannot be known
  */
@@ -34,7 +35,7 @@ export const GET_PAGE = {
 };
 
 export const WORKLOADS = [
-    GET_PAGE,
+    { ...GET_PAGE, showsCeiling: true },
     {
         ...GET_PAGE,
         name: 'one-client',
