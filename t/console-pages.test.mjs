@@ -13,6 +13,7 @@ const HOSTILE = `# Hostile
 [quote](https://example.com/"onmouseover="alert(1) "a \\" onfocus=\\"x") <vbscript:x>
 ![tracker "\\>" <b>](http://127.0.0.1:1/t.png) {{csrf}} {{>fields}} [sibling](../start.md#top)
 `;
+const FILLER = 'Some words that make the result a shared one.\n'.repeat(20);
 
 describe("the console's pages about pages", () => {
     let stack, wiki, owner, workspace;
@@ -29,6 +30,10 @@ describe("the console's pages about pages", () => {
         );
     const count = async (table) =>
         Number((await stack.sql(`SELECT count(*) FROM ${table}`))[0].count);
+    const readsOf = async (path) =>
+        (await stack.ledger(wiki.workspace))
+            .filter((row) => row.tool === 'get_page' && row.arguments.path === path)
+            .map((row) => row.result);
 
     /** The tables that hold the word, as text or as bytes. */
     async function tablesWith(word) {
@@ -118,8 +123,7 @@ describe("the console's pages about pages", () => {
     });
 
     test('purged revisions leave the secret in no table, and the ledger its rows', async () => {
-        const filler = 'Some words that make the result a shared one.\n'.repeat(20);
-        await wiki.put('setup', `# Setup\n\n${filler}End\n`);
+        await wiki.put('setup', `# Setup\n\n${FILLER}End\n`);
         await edit(
             'setup',
             'End',
@@ -131,7 +135,7 @@ describe("the console's pages about pages", () => {
         await wiki.call('append_page', { path: 'ops/setup', text: 'More' });
         await quote('ops/setup', 'swordfish');
         await wiki.search('K3y4Deploy9', { under: 'notes' });
-        await wiki.put('ops/setup', `# Setup\n\n${filler}Clean`, {
+        await wiki.put('ops/setup', `# Setup\n\n${FILLER}Clean`, {
             revision: 4,
             summary: 'Drop K3y4Deploy9',
         });
@@ -178,6 +182,16 @@ describe("the console's pages about pages", () => {
         assert.deepEqual(await tablesWith('contraseña'), []);
     });
 
+    test('a purge masks its secret in the recorded reads of another page', async () => {
+        await wiki.put('origin', 'The key is Sh4ckle77Pin.');
+        await wiki.put('copy', `${FILLER}Use "Sh4ckle77Pin".`);
+        const { text } = await wiki.call('get_page', { path: 'copy' });
+        await wiki.read('copy');
+        await act('pages/purge', { id: 'origin', confirm: 'on' });
+        const masked = text.replace('Sh4ckle77Pin', '************');
+        assert.deepEqual(await readsOf('copy'), [masked, masked]);
+    });
+
     test('purging the latest revision takes the page back to the one before', async () => {
         await wiki.put('latest', '# Before');
         await edit('latest', 'Before', 'marlinspike');
@@ -204,7 +218,10 @@ describe("the console's pages about pages", () => {
         await act('pages/purge', { id: 'live', confirm: 'on' });
         assert.deepEqual(await tablesWith('halyard'), []);
         assert.equal((await wiki.call('get_page', { path: 'live' })).json.error, 'not_found');
-        assert.equal((await logged('purge_page')).length, 3);
+        assert.deepEqual(
+            (await logged('purge_page')).slice(-2).map(([, , path]) => path),
+            ['binned', 'live'],
+        );
 
         await stack.sql(
             `INSERT INTO ledger (at, workspace_id, duration_us, tool, initiator, outcome, arguments, result)
