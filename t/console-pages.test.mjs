@@ -57,6 +57,28 @@ describe("the console's pages about pages", () => {
         await wiki.call('get_my_activity', {});
     }
 
+    const waiters = (wanted) =>
+        until(async () => (await count('pg_locks WHERE NOT granted')) === wanted, 'the lock');
+
+    /** Lets a page that was read expire, and holds the job up in the ledger for `meanwhile`. */
+    async function whileExpiring(path, body, meanwhile) {
+        await wiki.put(path, body);
+        await wiki.read(path);
+        await wiki.call('delete_page', { path });
+        const blocker = await stack.postgres.connect();
+        await blocker.query('BEGIN; SELECT FROM ledger WHERE quoted_page IS NOT NULL FOR UPDATE');
+        await stack.sql(`UPDATE deleted_pages SET deleted_at = now() - interval '31 days'
+                         WHERE path = '${path}';
+                         UPDATE jobs SET run_at = now() WHERE kind = 'page expiry'`);
+        await waiters(1);
+        try {
+            await meanwhile(await deletedId(path));
+        } finally {
+            await blocker.end();
+        }
+        await until(() => count(`jobs WHERE kind = 'page expiry' AND run_at > now() + '50 min'`));
+    }
+
     before(async () => {
         stack = await startStack();
         wiki = await addWiki(stack, { 'start.md': '# Start\n', 'notes/hostile.md': HOSTILE });
@@ -120,6 +142,15 @@ describe("the console's pages about pages", () => {
             recorded.map((row) => row.result),
             reads,
         );
+    });
+
+    test('a page that is restored and deleted again as it expires has another 30 days', async () => {
+        await whileExpiring('phoenix', FILLER, async (id) => {
+            await act('pages/restore', { id });
+            await wiki.call('delete_page', { path: 'phoenix' });
+        });
+        assert.equal(await count(`deleted_pages WHERE path = 'phoenix'`), 1);
+        assert.equal(await count(`page_revisions WHERE path = 'phoenix'`), 4);
     });
 
     test('purged revisions leave the secret in no table, and the ledger its rows', async () => {

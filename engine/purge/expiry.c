@@ -39,7 +39,7 @@ static enum job_outcome expire(struct db *db, struct str subject)
     }
     copy_to_ledger(db, workspace, db_ints(&pages, 0));
     for (int row = 0; row < due.count; row++) {
-        purge_erase(db, workspace, db_get_int(due, row, 1));
+        purge_erase(db, workspace, db_get_int(due, row, 1), DELETED_PAGE_DAYS);
     }
     return JOB_AGAIN;
 }

@@ -149,9 +149,9 @@ static void carry_on(const struct plan *plan, struct db_rows live)
              db_text(title.ptr ? title : str_last_segment(path)));
 }
 
-void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page)
+void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page, int after_days)
 {
-    db_query(db, purge_erase_sql, db_uuid(workspace), db_int(deleted_page));
+    db_query(db, purge_erase_sql, db_uuid(workspace), db_int(deleted_page), db_int(after_days));
 }
 
 const char *purge_page(struct db *db, const struct page_author *author, struct purge *purge)
@@ -186,7 +186,7 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
     db_query(db, purge_revisions_sql, workspace, db_int(plan.page_id), db_ints(&plan.doomed, 0));
     if (purge->is_whole) {
         page_delete(db, author, db_get_text(live, 0, 0), STR_NONE);
-        purge_erase(db, author->workspace, plan.page_id);
+        purge_erase(db, author->workspace, plan.page_id, 0);
         outbox_purge_page(db, author->workspace, plan.page_id);
     } else {
         mask_summaries(&plan);

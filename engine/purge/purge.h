@@ -27,6 +27,8 @@ const char *purge_page(struct db *db, const struct page_author *author, struct p
 /* Erases the pages that were deleted more than DELETED_PAGE_DAYS ago. */
 extern const struct job_kind expiry_job;
 
-/* Deletes what is left of a deleted page, its history too. The ledger loses what it quotes of it.
+/*
+ * Deletes what is left of a page that has been deleted for that many days, its history too. The
+ * ledger loses what it quotes of it.
  */
-void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page);
+void purge_erase(struct db *db, struct uuid workspace, int64_t deleted_page, int after_days);
