@@ -265,6 +265,16 @@ describe("the console's pages about pages", () => {
         assert.deepEqual(await tablesWith('halyard'), []);
     });
 
+    test('a page that is purged as it expires leaves no copy in the ledger', async () => {
+        let purged;
+        await whileExpiring('late', `${FILLER}bowsprit`, async (id) => {
+            purged = act('pages/purge', { id, confirm: 'on' });
+            await waiters(2);
+        });
+        await purged;
+        assert.deepEqual(await tablesWith('bowsprit'), []);
+    });
+
     test('a purge takes a page’s terms out of a segment, and leaves the others’', async () => {
         const names = Array.from({ length: 12 }, (_, n) => `page${n}`);
         const pages = names.map((name) => [`${name}.md`, `# Rope\n\nAbout ${name}knot.`]);

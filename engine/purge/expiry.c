@@ -2,6 +2,7 @@
 #include "base/embed.h"
 #include "db/table.h"
 #include "purge/purge.h"
+#include "purge/scrub.h"
 
 #define BATCH_PAGES 2000
 #define BATCH_CALLS 20000
@@ -14,10 +15,12 @@ static void copy_to_ledger(struct db *db, struct uuid workspace, struct db_value
     struct db_rows stretch;
     int64_t from_us = 0;
     do {
+        db_begin(db);
+        scrub_lock(db, workspace);
         stretch = db_query(db, expiry_unquote_sql, db_uuid(workspace), pages, db_time(from_us),
                            db_int(BATCH_CALLS));
         from_us = db_get_unix_us(stretch, 0, 1);
-    } while (db_get_int(stretch, 0, 0) == BATCH_CALLS);
+    } while (db_commit(db) && db_get_int(stretch, 0, 0) == BATCH_CALLS);
 }
 
 static enum job_outcome expire(struct db *db, struct str subject)

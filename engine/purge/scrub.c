@@ -57,16 +57,19 @@ static void clear_rows(struct db *db, struct uuid workspace, const struct traces
     }
 }
 
-/* The lock keeps two scrubs of one workspace from writing back what the other has cleared. */
+void scrub_lock(struct db *db, struct uuid workspace)
+{
+    db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, hashtext('scrub')))",
+             db_uuid(workspace));
+}
+
 static enum job_outcome take_step(struct db *db, int64_t id)
 {
     db_begin(db);
-    struct db_rows scrub = db_query(
-        db,
-        "SELECT workspace_id, traces, pg_advisory_xact_lock(uuid_hash_extended(workspace_id,"
-        " hashtext('scrub'))) FROM ledger_scrubs WHERE id = $1",
-        db_int(id));
+    struct db_rows scrub =
+        db_query(db, "SELECT workspace_id, traces FROM ledger_scrubs WHERE id = $1", db_int(id));
     struct uuid workspace = db_get_uuid(scrub, 0, 0);
+    scrub_lock(db, workspace);
     struct traces traces = {.hashes.arena = db->arena};
     buf_add(&traces.hashes, db_get_text(scrub, 0, 1));
     struct db_rows rows = db_query(db, scrub_read_sql, db_int(id), db_int(BATCH_ROWS));
