@@ -22,13 +22,13 @@ const someoneWaits = () =>
         'the engine to wait for a lock',
     );
 
-/** Runs the action while the database refuses the ledger rows that fail the check. */
-async function withLedgerCheck(check, action) {
-    await stack.sql(`ALTER TABLE ledger ADD CONSTRAINT fault CHECK (${check}) NOT VALID`);
+/** Runs the action while the database refuses the table's rows that fail the check. */
+async function withCheck(table, check, action) {
+    await stack.sql(`ALTER TABLE ${table} ADD CONSTRAINT fault CHECK (${check}) NOT VALID`);
     try {
         return await action();
     } finally {
-        await stack.sql('ALTER TABLE ledger DROP CONSTRAINT fault');
+        await stack.sql(`ALTER TABLE ${table} DROP CONSTRAINT fault`);
     }
 }
 
@@ -152,7 +152,7 @@ test('no answer leaves before its row is committed', async () => {
 
 test('a row that cannot be stored fails its own call alone, and undoes its change', async () => {
     const { call, rows } = await newTenant();
-    await withLedgerCheck(`arguments NOT LIKE '%doomed%'`, async () => {
+    await withCheck('ledger', `arguments NOT LIKE '%doomed%'`, async () => {
         const paths = Array.from({ length: 40 }, (_, i) => (i % 10 === 5 ? 'doomed' : 'home'));
         const settled = await Promise.allSettled(paths.map((path) => call('get_page', { path })));
         assert.deepEqual(
@@ -167,7 +167,7 @@ test('a row that cannot be stored fails its own call alone, and undoes its chang
 
 test('a write that fails is recorded after its rollback', async () => {
     const { call, rows } = await newTenant();
-    const result = await withLedgerCheck(`outcome <> 'ok'`, () =>
+    const result = await withCheck('ledger', `outcome <> 'ok'`, () =>
         call('put_page', { path: 'failed', body: 'text' }),
     );
     assert.equal(result.json.error, 'internal_error');
@@ -175,6 +175,20 @@ test('a write that fails is recorded after its rollback', async () => {
     assert.deepEqual(
         (await rows()).map((row) => row.outcome),
         ['internal_error'],
+    );
+});
+
+test('a statement that fails after it was sent ahead undoes its write too', async () => {
+    const { call, rows } = await newTenant();
+    for (const path of ['page_links', 'search_chunks']) {
+        const put = () => call('put_page', { path, body: 'See [[home]].' });
+        assert.equal((await withCheck(path, 'false', put)).json.error, 'internal_error');
+        assert.equal(await pageCount(path), 0);
+        assert.equal((await put()).json.created, true);
+    }
+    assert.deepEqual(
+        (await rows()).map((row) => row.outcome),
+        ['internal_error', 'ok', 'internal_error', 'ok'],
     );
 });
 

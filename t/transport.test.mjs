@@ -189,6 +189,33 @@ test('over HTTP/2 a body may come late, and one that never will holds nothing', 
     session.close();
 });
 
+test('over HTTP/2, refusals and answers with no body end their streams', async () => {
+    const session = stack.connectHttp2();
+    const notice = rpcRequest(token, 'notifications/initialized', {}, { version: '2025-11-25' });
+    const metadata = '/.well-known/oauth-protected-resource/mcp';
+    const exchanges = [
+        [202, 'POST', '/mcp', notice],
+        [401, 'POST', '/mcp', rpcRequest(undefined, 'tools/list')],
+        [401, 'POST', '/mcp', rpcRequest('ef'.repeat(48), 'tools/list')],
+        [204, 'OPTIONS', '/mcp', { headers: { origin: 'https://app.example' } }],
+        [200, 'HEAD', metadata, {}],
+        [200, 'POST', '/alias', rpcRequest(token, 'tools/list')],
+    ];
+    await Promise.all(
+        exchanges.map(async ([status, method, path, { headers, body }]) => {
+            const stream = session.request({ ':method': method, ':path': path, ...headers });
+            const closed = once(stream.end(body && JSON.stringify(body)).resume(), 'close');
+            const [response] = await once(stream, 'response');
+            await closed;
+            assert.deepEqual(
+                [response[':status'], stream.rstCode],
+                [status, constants.NGHTTP2_NO_ERROR],
+            );
+        }),
+    );
+    session.close();
+});
+
 test('more lists of tools than a worker keeps never stand in for each other', async () => {
     const { tools } = (await stack.rpc(token, 'tools/list')).result;
     const names = tools.map(({ name }) => name);
