@@ -1,6 +1,7 @@
 #include "issuers/vouch.h"
 
 #include "accounts/scope.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "net/query.h"
 
@@ -135,10 +136,12 @@ static struct vouch read_claims(struct arena *arena, const struct issuer *issuer
     if (!is_for_resource(issuer, asked, json_get(claims, "aud"))) {
         return refuse(VOUCH_BAD, quote(arena, "its audience is", json_get(claims, "aud")));
     }
-    if (vouch.expires_s && vouch.expires_s <= time(NULL)) {
+    /* time() lags by up to a kernel tick, in which an expired token would pass. */
+    int64_t now_s = clock_us(CLOCK_REALTIME) / 1000000;
+    if (vouch.expires_s && vouch.expires_s <= now_s) {
         return refuse(VOUCH_BAD, "it has expired");
     }
-    if (vouch.issued_s < 0 || vouch.issued_s > time(NULL) + JWT_LEEWAY_S) {
+    if (vouch.issued_s < 0 || vouch.issued_s > now_s + JWT_LEEWAY_S) {
         return refuse(VOUCH_BAD, "its iat is no time in the past");
     }
     if (!is_bearer_token(claims)) {
