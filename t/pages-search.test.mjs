@@ -275,3 +275,12 @@ test('a burst of writes becomes one segment, without the chunks that it removed'
         assert.equal(chunk_text, body('okapi')[at].trim());
     }
 });
+
+test('a query that is too long says that its last words were ignored', async () => {
+    const { put, search } = await addWiki(stack);
+    await put('last', '# Okapi');
+    const words = (count) => Array.from({ length: count }, (_, at) => 1000 + at).join(' ');
+    const whole = await search(`${words(63)} okapi the 1000`);
+    assert.deepEqual([whole.results.length, whole.query_cut], [1, undefined]);
+    assert.match((await search(`${words(64)} okapi`)).query_cut, /last words were ignored/);
+});

@@ -137,6 +137,9 @@ static void answer(struct ask *ask, struct str text)
     json_put(result, "citations", answer_citations(arena, text, ask->found));
     json_put_text(arena, result, "mode", ask->meaning.vector ? STR("hybrid") : STR("fulltext"));
     json_put_bool(arena, result, "truncated", ask->chat.is_cut_off || text.len > ANSWER_BYTES);
+    if (ask->found.is_query_cut) {
+        json_put_text(arena, result, "query_cut", STR(SEARCH_QUERY_CUT));
+    }
     if (!ask->hooks.urls[HOOK_POST].len) {
         end(ask);
         return;

@@ -10,8 +10,8 @@ struct search_results search_find(struct db *db, const struct search_request *re
                           .details.arena = arena,
                           .sequence.arena = arena,
                           .phrases.arena = arena};
-    struct search_results results = {0};
     query_parse(&query, request->text, request->under);
+    struct search_results results = {.is_query_cut = query.is_cut};
     if (term_set_count(&query.terms) == 0) {
         return results;
     }

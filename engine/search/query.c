@@ -93,9 +93,13 @@ static void read_part(struct query *query, struct str text, bool is_phrase, bool
         if (token_is_in_sequence(token)) {
             BUF_PUSH(&phrase, token->term);
         }
-        if (has_room(query) &&
-            (keeps_stop_words || !is_listed(EMBEDDED(search_stop_words), token->word))) {
+        if (!keeps_stop_words && is_listed(EMBEDDED(search_stop_words), token->word)) {
+            continue;
+        }
+        if (has_room(query) || term_set_find(&query->terms, token->term) != TERM_ABSENT) {
             add_token(query, token, is_phrase);
+        } else {
+            query->is_cut = true;
         }
     }
     bool is_short = !is_phrase && count <= MOST_JOINED;

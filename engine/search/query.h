@@ -39,6 +39,7 @@ struct query {
     struct buf phrases;
     size_t required;
     size_t pairs; /* how many of those are pairs of words */
+    bool is_cut;  /* a word found no room among the terms */
     struct census census;
 };
 

@@ -65,8 +65,11 @@ struct search_results {
     size_t count;
     struct str respelled; /* the words that no chunk has, for which a near one was taken */
     bool is_incomplete;   /* it stopped short of `wanted` with weaker matches unread */
+    bool is_query_cut;    /* its last words were ignored */
     bool matched_no_word; /* any hits are only the nearest in meaning */
 };
+
+#define SEARCH_QUERY_CUT "The query is too long, so its last words were ignored. Split it."
 
 bool search_has_phrase(struct str text);
 /* Call it outside a transaction. */

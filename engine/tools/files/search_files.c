@@ -170,6 +170,9 @@ static void run(struct call *call, struct db *db)
         if (source->found.respelled.len) {
             json_put_text(arena, entry, "words_taken_for_typos", source->found.respelled);
         }
+        if (source->found.is_query_cut) {
+            json_put_text(arena, entry, "query_cut", STR(SEARCH_QUERY_CUT));
+        }
         if (source->found.is_incomplete) {
             json_put_text(arena, entry, "incomplete",
                           STR("Weaker matches were not read. Add a rarer word, or use `under`."));

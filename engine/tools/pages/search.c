@@ -27,6 +27,9 @@ static void add_notes(struct arena *arena, struct json *result, const struct sea
     if (found->respelled.len) {
         json_put_text(arena, result, "words_taken_for_typos", found->respelled);
     }
+    if (found->is_query_cut) {
+        json_put_text(arena, result, "query_cut", STR(SEARCH_QUERY_CUT));
+    }
     if (found->is_incomplete) {
         json_put_text(arena, result, "incomplete",
                       STR("Weaker matches were not read. Add a rarer word, or use `under`."));
