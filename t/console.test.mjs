@@ -279,7 +279,7 @@ describe('the console', () => {
         }
     });
 
-    test('the list of apps counts connections up to a thousand, and an app’s page all', async () => {
+    test('the pages of apps count connections up to a thousand', async () => {
         await stack.sql(`
             INSERT INTO grants (user_id, app_id, scope, resource)
             SELECT user_id, app_id, scope, resource FROM grants, generate_series(1, 1100)
@@ -287,6 +287,26 @@ describe('the console', () => {
         assert.match((await asAdmin.open('apps', { q: 'bulk+76' })).text, />1<\/td>/);
         assert.match((await asAdmin.open('apps', { q: 'bulk+77' })).text, />1,000\+<\/td>/);
         const id = await idOf('apps', 'client_id', 'bulk+77@example.com');
-        assert.match((await asAdmin.open('app', { id })).text, />1,101 open</);
+        assert.match((await asAdmin.open('app', { id })).text, />1,000\+ open</);
+    });
+
+    test('a connection names ten of the workspaces that it lacks', async () => {
+        const person = await stack.addUser();
+        await stack.addWorkspace(person);
+        await stack.addToken(person);
+        const visitor = await enterConsole(stack, person);
+        const lackedAfter = async (first, last) => {
+            await stack.sql(
+                `WITH made AS (INSERT INTO workspaces (slug)
+                               SELECT 'lacked-' || generate_series($2::int, $3) RETURNING id)
+                 INSERT INTO members SELECT made.id, users.id, 'owner' FROM made, users
+                 WHERE email = $1`,
+                [person.email, first, last],
+            );
+            const [, list] = (await visitor.open('')).text.match(/Not shared<\/dt><dd>(.*)<\/dd>/);
+            return [list.match(/lacked-/g).length, list.endsWith('and more')];
+        };
+        assert.deepEqual(await lackedAfter(1, 10), [10, false]);
+        assert.deepEqual(await lackedAfter(11, 30), [10, true]);
     });
 });

@@ -29,7 +29,7 @@ uint32_t app_allowed_scopes(struct db *db, struct uuid app)
     return scopes_parse(db_get_text(found, 0, 0), NULL);
 }
 
-static struct json *find_apps(struct db *db, struct uuid app, const struct app_filter *filter)
+struct json *app_list(struct db *db, const struct app_filter *filter)
 {
     static const struct field fields[] = {
         {"id", FIELD_UUID},
@@ -55,21 +55,16 @@ static struct json *find_apps(struct db *db, struct uuid app, const struct app_f
         {0},
     };
     struct str status = filter->status.len ? text_printable(db->arena, filter->status) : STR_NONE;
-    struct db_rows rows =
-        db_query_planned(db, app_list_sql, db_uuid(app), db_text(status), db_int(filter->offset),
-                         db_int(filter->limit), db_text(scopes_text(db->arena, SCOPES_ANY_APP)),
-                         db_text(filter->search), db_int(filter->most_counted));
+    struct db_rows rows = db_query_planned(db, app_list_sql, db_uuid(filter->app), db_text(status),
+                                           db_int(filter->offset), db_int(filter->limit),
+                                           db_text(scopes_text(db->arena, SCOPES_ANY_APP)),
+                                           db_text(filter->search), db_int(filter->most_counted));
     return records_from(db->arena, rows, fields);
-}
-
-struct json *app_list(struct db *db, const struct app_filter *filter)
-{
-    return find_apps(db, UUID_NIL, filter);
 }
 
 struct json *app_record(struct db *db, struct uuid app)
 {
-    return uuid_is_nil(app) ? NULL : json_first(find_apps(db, app, &(struct app_filter){0}));
+    return uuid_is_nil(app) ? NULL : json_first(app_list(db, &(struct app_filter){.app = app}));
 }
 
 /* Runs a change that returns a row if it applies, and records it. */

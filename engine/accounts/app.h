@@ -15,8 +15,9 @@ const char *app_lookup(struct db *db, struct str name, struct uuid *app);
 /* What its policies let it be granted, with what that implies. Nothing if it is revoked. */
 uint32_t app_allowed_scopes(struct db *db, struct uuid app);
 
-/* What is absent or 0 narrows nothing. */
+/* What is absent, nil or 0 narrows nothing. */
 struct app_filter {
+    struct uuid app;
     struct str status; /* "pending", "approved" or "revoked" */
     struct str search; /* part of a name or a client id */
     int64_t offset;

@@ -36,7 +36,8 @@ struct json *connection_list(struct db *db, const struct connection_filter *filt
     struct db_rows rows = db_query_planned(
         db, connection_list_sql, db_uuid(filter->user), db_uuid(filter->app),
         db_uuid(filter->grant), db_bool(filter->with_ended), db_int(filter->offset),
-        db_int(filter->limit), db_bool(filter->with_restorable), db_bool(filter->is_brief));
+        db_int(filter->limit), db_bool(filter->with_restorable), db_bool(filter->is_brief),
+        db_int(filter->most_unconsented));
     return records_from(db->arena, rows, fields);
 }
 

@@ -11,6 +11,7 @@ struct connection_filter {
     bool with_ended;
     bool with_restorable; /* those of outside issuers that have ended */
     bool is_brief;        /* `unconsented` stays empty */
+    int64_t most_unconsented;
     int64_t offset;
     int64_t limit;
 };

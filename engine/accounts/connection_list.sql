@@ -1,12 +1,15 @@
 -- $1, $2 and $3 narrow the list to a person, an app and a grant; $4 keeps those that are over,
--- and $7 those of them that can be restored. $8 leaves out the person's other workspaces.
+-- and $7 those of them that can be restored. $8 leaves out the person's other workspaces,
+-- and $9 all but that many.
 SELECT g.id, g.user_id, g.email, g.app_id, g.app_name, g.client_id, g.scope, g.resource,
        array_to_json(ARRAY(SELECT slug FROM grant_workspaces JOIN workspaces ON id = workspace_id
                            WHERE grant_id = g.id ORDER BY slug)),
-       array_to_json(ARRAY(SELECT slug FROM members m JOIN workspaces w ON w.id = m.workspace_id
-                           WHERE NOT $8 AND m.user_id = g.user_id AND m.workspace_id NOT IN (
-                               SELECT workspace_id FROM grant_workspaces WHERE grant_id = g.id)
-                           ORDER BY slug)),
+       array_to_json(ARRAY(SELECT (SELECT slug FROM workspaces WHERE id = workspace_id)
+                           FROM (SELECT workspace_id FROM members
+                                 WHERE NOT $8 AND user_id = g.user_id AND workspace_id NOT IN (
+                                     SELECT workspace_id FROM grant_workspaces WHERE grant_id = g.id)
+                                 LIMIT nullif($9, 0)) others
+                           ORDER BY 1)),
        CASE WHEN g.end_reason IN ('expired', 'idle') THEN 'expired'
             WHEN g.state = 'live' THEN 'active'
             ELSE g.state END,

@@ -5,11 +5,22 @@
 #include "oauth/preregister.h"
 #include "web/reply.h"
 
-/* Each connection is judged on its own, so only an app's own page counts them all. */
+/* Each connection is judged on its own, so only the command line counts them all. */
 #define MOST_COUNTED 1000
 
 EMBED(console_apps_html, "engine/console/apps.html");
 EMBED(console_app_html, "engine/console/app.html");
+
+static struct json *list_apps(struct web_call *call, struct app_filter filter)
+{
+    filter.most_counted = MOST_COUNTED;
+    struct json *apps = app_list(call->db, &filter);
+    JSON_EACH (app, apps) {
+        json_put_bool(call->arena, app, "may_have_more",
+                      json_int_or(json_get(app, "connections"), 0) == MOST_COUNTED);
+    }
+    return apps;
+}
 
 void apps_show(struct web_call *call)
 {
@@ -18,15 +29,9 @@ void apps_show(struct web_call *call)
         .search = str_trim(form_get(&call->form, "q")),
         .offset = page_offset(call),
         .limit = PAGE_ROWS + 1,
-        .most_counted = MOST_COUNTED,
     };
     struct json *data = page_data(call);
-    struct json *apps = app_list(call->db, &filter);
-    JSON_EACH (app, apps) {
-        json_put_bool(call->arena, app, "may_have_more",
-                      json_int_or(json_get(app, "connections"), 0) == MOST_COUNTED);
-    }
-    page_cut(call, data, apps, NULL);
+    page_cut(call, data, list_apps(call, filter), NULL);
     json_put_bool(call->arena, data, "some_wait",
                   db_select(call->db, "SELECT FROM apps WHERE status = 'pending' LIMIT 1").count);
     page_show(call, "Apps", console_apps_html, data);
@@ -79,7 +84,8 @@ static struct json *share_boxes(struct web_call *call, const struct json *agreed
 
 void apps_show_one(struct web_call *call)
 {
-    struct json *record = app_record(call->db, page_id(call, "id"));
+    struct app_filter filter = {.app = page_id(call, "id")};
+    struct json *record = uuid_is_nil(filter.app) ? NULL : json_first(list_apps(call, filter));
     if (!record) {
         reply_refuse(call, 404, NULL, "There is no such app.");
         return;

@@ -4,6 +4,8 @@
 #include "console/page.h"
 #include "console/routes.h"
 
+#define MOST_UNSHARED 10
+
 EMBED(console_own_connections_html, "engine/console/own_connections.html");
 EMBED(console_connections_html, "engine/console/connections.html");
 
@@ -11,14 +13,23 @@ void own_connections_show(struct web_call *call)
 {
     struct connection_filter filter = {.user = call->session.user,
                                        .with_restorable = true,
+                                       .most_unconsented = MOST_UNSHARED + 1,
                                        .offset = page_offset(call),
                                        .limit = PAGE_ROWS + 1};
     struct json *records = connection_list(call->db, &filter);
     JSON_EACH (record, records) {
         json_put_bool(call->arena, record, "has_toolsets",
                       json_first(json_get(record, "toolsets")));
-        json_put_bool(call->arena, record, "has_unconsented",
-                      json_first(json_get(record, "unconsented")));
+        const struct json *unconsented = json_get(record, "unconsented");
+        struct json *unshared = json_new(call->arena, JSON_ARRAY);
+        JSON_EACH (slug, unconsented) {
+            if (unshared->count < MOST_UNSHARED) {
+                json_push(unshared, json_share(call->arena, slug));
+            }
+        }
+        json_put(record, "unshared", unshared);
+        json_put_bool(call->arena, record, "has_unshared", unshared->count);
+        json_put_bool(call->arena, record, "has_more_unshared", unconsented->count > MOST_UNSHARED);
     }
     struct json *data = page_data(call);
     page_cut(call, data, records, NULL);
