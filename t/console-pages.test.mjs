@@ -193,9 +193,9 @@ describe("the console's pages about pages", () => {
     });
 
     test('a secret of ordinary words also goes from calls that never named the page', async () => {
-        const secret = 'Pelican contraseña 483920 true';
+        const secret = 'Pelican contraseña 483920 true k9$Lm2#pQ7!';
         await wiki.put('vault', `# Vault\n\n${secret}\n`);
-        for (const query of ['is\npelican “contraseña”', 'pin 483920', 'pelicans']) {
+        for (const query of ['is\npelican “contraseña”', 'pin 483920', 'pelicans', 'k9$Lm2#pQ7!']) {
             await wiki.search(query, { under: 'elsewhere' });
         }
         const form = { id: 'vault', confirm: 'on' };
@@ -208,7 +208,7 @@ describe("the console's pages about pages", () => {
         );
         assert.deepEqual(
             rows.map(({ query }) => query),
-            ['is\n******* “***********”', 'pin 999999', 'pelicans'],
+            ['is\n******* “***********”', 'pin 999999', 'pelicans', '**********!'],
         );
         assert.deepEqual(await tablesWith('contraseña'), []);
     });

@@ -121,18 +121,56 @@ static uint64_t hash_of_named(struct str word)
 }
 
 /* A named word's length is kept among the hashes, which are never that small. */
+static bool add_named(struct traces *traces, struct str word)
+{
+    bool fits = word.len >= SHORTEST_NAMED && word.len <= LONGEST_NAMED;
+    if (fits) {
+        add(traces, word.len);
+        add(traces, hash_of_named(word));
+    }
+    return fits;
+}
+
+/* JSON escapes the others. */
+static bool is_password_character(char c)
+{
+    return (unsigned char)c > ' ' && c != '"' && c != '\\';
+}
+
+/* The next run of such characters, from its first letter to its last. */
+static struct str take_run(struct str *rest, bool (*belongs)(char c))
+{
+    while (rest->len && !is_letter(*rest->ptr)) {
+        *rest = str_skip(*rest, 1);
+    }
+    struct str run = str_head(*rest, 0);
+    for (size_t i = 0; i < rest->len && belongs(rest->ptr[i]); i++) {
+        run.len = is_letter(rest->ptr[i]) ? i + 1 : run.len;
+    }
+    *rest = str_skip(*rest, run.len);
+    return run;
+}
+
+/* Asterisks in place of a run such as 1,2,3 could break JSON. */
+static bool may_be_outside_string(struct str run)
+{
+    for (size_t i = 0; i < run.len; i++) {
+        if (!strchr("0123456789+-.,:[]{}truefalsn", tolower((unsigned char)run.ptr[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool traces_add_named(struct traces *traces, struct str words)
 {
     bool has_any = false;
-    for (struct str word, rest = words; rest.len; rest = str_skip(rest, word.len + 1)) {
-        for (word = str_head(rest, 0); word.len < rest.len && is_letter(rest.ptr[word.len]);) {
-            word.len++;
-        }
-        if (word.len >= SHORTEST_NAMED && word.len <= LONGEST_NAMED) {
-            add(traces, word.len);
-            add(traces, hash_of_named(word));
-            has_any = true;
-        }
+    for (struct str rest = words; rest.len;) {
+        has_any |= add_named(traces, take_run(&rest, is_letter));
+    }
+    for (struct str rest = words; rest.len;) {
+        struct str run = take_run(&rest, is_password_character);
+        has_any |= !may_be_outside_string(run) && add_named(traces, run);
     }
     return has_any;
 }

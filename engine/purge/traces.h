@@ -15,8 +15,8 @@ void traces_add_path(struct traces *traces, struct str path);
 /* Leaves out the words that `spared`, which is sorted, has. */
 void traces_add_words(struct traces *traces, struct str text, const struct traces *spared);
 /*
- * Words that a person named, between spaces or punctuation. They match in any ASCII letter case.
- * Those of under 4 or over 128 bytes are left out; false if that is all of them.
+ * Words that a person named, both whole and cut at punctuation. They match in any ASCII letter
+ * case. Those of under 4 or over 128 bytes are left out; false if that is all of them.
  */
 bool traces_add_named(struct traces *traces, struct str words);
 /* Call it between adding and looking. */
