@@ -36,10 +36,13 @@ CREATE INDEX ON scim_members (user_id);
 -- A directory may enable only those whom it disabled. An administrator's act clears this.
 ALTER TABLE users ADD disabled_by_directory boolean NOT NULL DEFAULT false;
 
--- Roles follow at once when a section that gives them is changed or removed.
+-- Roles follow at once when their lines change. A lost role takes with it what people shared with
+-- their apps, so the old file counts as a silent node's: that leaves an hour to undo a typo.
 CREATE FUNCTION review_roles() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO jobs (kind) VALUES ('role sources'), ('issuer roles'), ('directory roles');
+    INSERT INTO presence
+    VALUES (OLD.kind, gen_random_uuid(), OLD.things, now() - interval '1 minute');
+    INSERT INTO jobs (kind) VALUES ('issuer roles'), ('directory roles');
     RETURN NULL;
 END $$;
 

@@ -10,6 +10,7 @@ import { listen } from './lib/listen.mjs';
 import { addApp, connectApp, postForm, statusWith } from './lib/oauth.mjs';
 import { rolesOf } from './lib/providers.mjs';
 import { bearer, challengeIn, metadataOf, rest } from './lib/rest.mjs';
+import { runJobs, twoHoursPass } from './lib/presence.mjs';
 
 const API_ID = '00001111-aaaa-2222-bbbb-3333cccc4444';
 
@@ -492,20 +493,25 @@ test('an issuer’s roles follow its lines, and go with its section, with no new
     await stack.addMember('private', claims.email, 'viewer');
     const role = async () => (await rolesOf(stack, claims.email)).handbook;
     const reload = (text) => Promise.all([stack, other].map((node) => node.engine.reload(text)));
-    const review = async () => {
-        await stack.sql(`UPDATE jobs SET run_at = now() WHERE kind ~ 'role'`);
-        const due = `SELECT FROM jobs WHERE kind ~ 'role' AND (run_at <= now() OR attempts > 0)`;
-        await until(async () => !(await stack.sql(due)).length, 'the roles to be reviewed');
-    };
     await reload(ini(stack).replace('editor Writers', 'viewer Writers'));
-    await review();
+    await runJobs(stack, 'role');
     assert.equal(await role(), 'viewer');
 
-    await stack.engine.reload('');
-    await review();
-    assert.equal(await role(), 'viewer');
-    await other.engine.reload('');
-    await until(async () => !(await role()), 'the role to go');
+    const removeFrom = async (node, left) => {
+        await node.engine.reload('');
+        const having = `SELECT FROM presence
+                        WHERE kind = 'role sources' AND things <> '{}' AND is_in_touch(seen_at)`;
+        await until(async () => (await stack.sql(having)).length === left, 'the news');
+    };
+    await removeFrom(stack, 1);
+    await twoHoursPass(stack);
+    assert.equal(await role(), 'viewer', 'another node has the section');
+    await removeFrom(other, 0);
+    await runJobs(stack, 'role');
+    assert.equal(await role(), 'viewer', 'it may be a typo');
+    await twoHoursPass(stack, { areNodesUp: false });
+    assert.equal(await role(), 'viewer', 'an outage is no time to undo it');
+    await twoHoursPass(stack);
     assert.deepEqual(await rolesOf(stack, claims.email), { private: 'viewer' });
     await reload(ini(stack));
 });

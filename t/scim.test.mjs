@@ -7,6 +7,7 @@ import { after, before, test } from 'node:test';
 import { ConsoleVisitor } from './lib/console.mjs';
 import { startStack, until } from './lib/harness.mjs';
 import { Visitor, addApp, connectApp, encode, postForm, refresh } from './lib/oauth.mjs';
+import { twoHoursPass } from './lib/presence.mjs';
 import { ScriptedProvider, section, signInThrough } from './lib/providers.mjs';
 
 const ENTERPRISE = 'urn:ietf:params:scim:schemas:extension:enterprise:2.0:User';
@@ -411,7 +412,12 @@ test('a directory’s roles go with its section, and come back with it', async (
         [ini, 'editor'],
     ]) {
         await Promise.all([stack, neighbour].map((node) => node.engine.reload(text)));
-        await until(async () => (await roleOf(person)) === role, `the role ${role}`);
+        await until(async () => {
+            if (!role) {
+                await twoHoursPass(stack);
+            }
+            return (await roleOf(person)) === role;
+        }, `the role ${role}`);
     }
 });
 

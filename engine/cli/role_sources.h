@@ -1,4 +1,4 @@
-/* The roles that an [issuer] or a [directory] gave go with its section. */
+/* The roles that an [issuer] or a [directory] gave go about an hour after its section. */
 #pragma once
 
 #include "base/config.h"

@@ -1,4 +1,5 @@
 -- $1 kind, $2 node, $3 things, $4 whether they are news. Another process of the node may know better.
 INSERT INTO presence VALUES ($1, $2, $3::jsonb)
 ON CONFLICT (kind, node) DO UPDATE
-SET seen_at = now(), things = CASE WHEN $4 THEN excluded.things ELSE presence.things END
+SET seen_at = now(), things = CASE WHEN $4 THEN excluded.things ELSE presence.things END,
+    since = CASE WHEN is_in_touch(presence.seen_at) THEN presence.since ELSE now() END

@@ -182,7 +182,7 @@ static enum job_outcome advance(struct db *db, struct str subject)
         return JOB_DONE;
     }
     if (run.awaits_nginx) {
-        run_note(&run, "Waiting for nginx, which is not linked to any engine.");
+        run_note(&run, "Waiting for nginx: none that has its endpoint is in touch.");
         return run_later(&run, AWAIT_NGINX_S);
     }
     if (run.is_analysis && !run.counts.ptr) {

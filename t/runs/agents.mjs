@@ -147,6 +147,7 @@ export function agents() {
         await Promise.all([stack.nginx.stop(), second.nginx.stop()]);
         chat.script();
         await stack.sql(`UPDATE presence SET seen_at = now() - interval '2 minutes';
+                INSERT INTO presence VALUES ('doors', 'a node with other endpoints', '{}');
                 UPDATE agents SET next_at = now();
                 INSERT INTO jobs (kind, subject) SELECT 'agent', id FROM agents`);
         await until(async () => /for nginx/.test((await runsOf('alone'))[0]?.note), 'the wait');
