@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { enterConsole } from './lib/console.mjs';
 import { startStack } from './lib/harness.mjs';
@@ -217,6 +218,44 @@ describe('translations', () => {
         assert.equal((await load('--overwrite')).translations_stored, 2);
         await stack.sql('DELETE FROM translations WHERE workspace_id = $1', [copy.id]);
         await ok('delete_page', { path: 'trip/é' });
+    });
+
+    test('an import takes many translations, up to the most languages, and each once', async () => {
+        const dir = `${stack.dir}/many`;
+        const write = (name, text) => {
+            mkdirSync(dirname(`${dir}/${name}`), { recursive: true });
+            writeFileSync(`${dir}/${name}`, text);
+        };
+        const source_sha256 = '0'.repeat(64);
+        const lines = [];
+        for (const path of ['a', 'b', 'c', 'd', 'e']) {
+            write(`${path}.md`, '# Page');
+            for (let n = 10; n <= 60; n++) {
+                write(
+                    `.translations/de-${n}/approved/${path}.md`,
+                    path === 'e' ? '' : `${path}wort${n}`,
+                );
+                lines.push({ path, language: `de-${n}`, status: 'approved', source_sha256 });
+            }
+        }
+        const index = [lines[0], ...lines].map((line) => JSON.stringify(line));
+        write('.translations/index.jsonl', index.join('\n'));
+        const { slug } = await stack.addWorkspace(owner);
+        const as = (await stack.addToken(owner)).token;
+        const load = async () =>
+            JSON.parse((await stack.tryCli('import', slug, dir, '--json')).stdout);
+        const found = async (query, language) =>
+            pathsOf((await ok('search', { workspace_id: slug, query, language }, as)).results);
+        const first = await load();
+        assert.deepEqual([first.translations_stored, first.skipped, first.failed], [250, 1, 5]);
+        assert.deepEqual(await found('"dwort59"', 'de-59'), ['d']);
+        write('.translations/de-59/approved/d.md', 'Neu');
+        const second = await load();
+        assert.deepEqual([second.translations_stored, second.translations_unchanged], [1, 249]);
+        assert.deepEqual(
+            [await found('"dwort59"', 'de-59'), await found('Neu', 'de-59')],
+            [[], ['d']],
+        );
     });
 
     test('a purge leaves its secret in no translation', async () => {

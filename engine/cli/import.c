@@ -150,23 +150,35 @@ static bool import_batch(struct import *import)
     return commit_batch(import);
 }
 
-static void import_listed(struct import *import, struct str line, size_t number)
+/* Takes the next lines of the index. */
+static bool import_listed(struct import *import, struct str *lines, size_t *number,
+                          struct json *languages)
 {
     struct db *db = import->cli->db;
-    struct listed_translation listed = translation_listed(db->arena, line, number);
-    struct file_text text = {0};
-    struct import_verdict verdict = read_file(import, &listed.file, &text);
-    if (!verdict.reason) {
-        verdict = import_translation(&import->target, &listed, text.body);
+    begin_batch(import);
+    struct listed_translation *listed = arena_calloc(db->arena, PAGE_BATCH_COUNT, sizeof *listed);
+    size_t count = 0;
+    while (lines->len && count < PAGE_BATCH_COUNT && import->batch_bytes < PAGE_BATCH_BYTES) {
+        struct str line = str_trim(str_cut(lines, '\n'));
+        ++*number;
+        if (line.len) {
+            struct listed_translation *one = &listed[count++];
+            struct file_text text = {0};
+            *one = translation_listed(db->arena, line, *number);
+            one->verdict = read_file(import, &one->file, &text);
+            one->body = text.body;
+        }
     }
-    listed.file.name =
-        arena_copy(verdict.reason ? import->cli->arena : db->arena, listed.file.name);
-    if (!db->failure) {
-        tally(import, &listed.file, verdict);
+    import_translations(&import->target, listed, count, languages, import->cli->arena);
+    for (struct listed_translation *one = listed; one < listed + count && !db->failure; one++) {
+        one->file.name =
+            arena_copy(one->verdict.reason ? import->cli->arena : db->arena, one->file.name);
+        tally(import, &one->file, one->verdict);
     }
+    return commit_batch(import);
 }
 
-static bool import_translations(struct import *import)
+static bool import_index(struct import *import)
 {
     const struct tree_file index = {.name = STR(TRANSLATIONS_INDEX)};
     struct str lines = tree_read(import->cli->arena, &import->tree, &index, INDEX_MAX_BYTES);
@@ -174,16 +186,10 @@ static bool import_translations(struct import *import)
         tally(import, &index, (struct import_verdict){IMPORT_FAILED, strerror(errno)});
     }
     lines = lines.ptr ? text_without_bom(lines) : STR("");
+    struct json *languages = lines.len ? translated_languages(&import->target) : NULL;
     bool ok = true;
-    for (size_t number = 0; ok && lines.len; ok = commit_batch(import)) {
-        begin_batch(import);
-        do {
-            struct str line = str_trim(str_cut(&lines, '\n'));
-            number++;
-            if (line.len) {
-                import_listed(import, line, number);
-            }
-        } while (lines.len && number % PAGE_BATCH_COUNT && import->batch_bytes < PAGE_BATCH_BYTES);
+    for (size_t number = 0; ok && lines.len;) {
+        ok = import_listed(import, &lines, &number, languages);
     }
     return ok;
 }
@@ -277,7 +283,7 @@ static int run(struct cli *cli)
     }
     import.target =
         (struct import_target){cli->db, import.workspace.id, command_has(cli, "overwrite")};
-    if (!import_batches(&import) || !import_translations(&import)) {
+    if (!import_batches(&import) || !import_index(&import)) {
         return command_fail(cli, "the import stopped part of the way; run it again to finish");
     }
     announce(&import);

@@ -1,11 +1,12 @@
--- $1 workspace, $2 page, $3 its path, $4 language, $5 status, $6 the file's digest, $7 its source's
--- in hex, $8 the most languages that a workspace may have
-SELECT here IS NOT NULL, here = file, here IS DISTINCT FROM imported, imported = file,
-       EXISTS (SELECT FROM translations WHERE workspace_id = $1 AND language = $4)
-           OR (SELECT count(DISTINCT language) FROM translations WHERE workspace_id = $1) < $8
-FROM (SELECT $6 || decode($7, 'hex'),
+-- $1 workspace, and for each file $2 its page's path, $3 language, $4 status, $5 digest and $6 its
+-- source's in hex. The pages are locked.
+SELECT page_id, here IS NOT NULL, here = file, here IS DISTINCT FROM imported, imported = file
+FROM (SELECT n, p.id, f.digest || decode(f.source, 'hex'),
              (SELECT digest || source_digest FROM translations
-              WHERE (workspace_id, page_id, language, status) = ($1, $2, $4, $5)),
+              WHERE (workspace_id, page_id, language, status) = ($1, p.id, f.language, f.status)),
              (SELECT digests FROM translation_files
-              WHERE (workspace_id, path, language, status) = ($1, $3, $4, $5))
-      OFFSET 0) digests (file, here, imported)
+              WHERE (workspace_id, path, language, status) = ($1, f.path, f.language, f.status))
+      FROM unnest($2, $3, $4, $5, $6) WITH ORDINALITY f (path, language, status, digest, source, n)
+      LEFT JOIN LATERAL (SELECT id FROM pages WHERE (workspace_id, path) = ($1, f.path) OFFSET 0) p ON true
+      OFFSET 0) digests (n, page_id, file, here, imported)
+ORDER BY n

@@ -1,16 +1,22 @@
--- $1 to $7 are those of import_find_translation.sql, and $8 is the text.
-WITH recorded AS (
-    INSERT INTO translation_files VALUES ($1, $3, $4, $5, $6 || decode($7, 'hex'))
+-- $1 to $6 are those of import_find_translation.sql, $7 the pages and $8 the texts.
+WITH f AS (
+    SELECT path, language, status, digest, decode(source, 'hex') AS source, page_id, body
+    FROM unnest($2, $3, $4, $5, $6, $7, $8) f (path, language, status, digest, source, page_id, body)
+), recorded AS (
+    INSERT INTO translation_files SELECT $1, path, language, status, digest || source FROM f
     ON CONFLICT (workspace_id, path, language, status) DO UPDATE SET digests = excluded.digests
 ), collection AS (
-    INSERT INTO translation_collections (workspace_id, language) SELECT $1, $4 WHERE $5 = 'approved'
+    INSERT INTO translation_collections (workspace_id, language)
+    SELECT DISTINCT $1, language FROM f WHERE status = 'approved'
     ON CONFLICT DO NOTHING
 )
 INSERT INTO translations AS t
     (workspace_id, page_id, language, status, source_revision, source_digest, digest, body)
-SELECT $1, $2, $4, $5, coalesce(max(revision), 0), decode($7, 'hex'), $6, $8
-FROM page_revisions
-WHERE workspace_id = $1 AND page_id = $2 AND digest = decode($7, 'hex')
+SELECT $1, page_id, language, status,
+       (SELECT coalesce(max(revision), 0) FROM page_revisions r
+        WHERE (r.workspace_id, r.page_id) = ($1, f.page_id) AND r.digest = f.source),
+       source, digest, body
+FROM f
 ON CONFLICT (workspace_id, page_id, language, status) DO UPDATE
 SET updated_at = excluded.updated_at, source_revision = excluded.source_revision,
     source_digest = excluded.source_digest, digest = excluded.digest, body = excluded.body

@@ -65,6 +65,11 @@ struct page page_lock(struct db *db, struct uuid workspace, struct str path)
                          !uuid_is_nil(db_get_uuid(page, 0, LOCKED_SOURCE))};
 }
 
+void pages_lock_each(struct db *db, struct uuid workspace, const struct db_table *paths)
+{
+    lock(db, workspace, paths, false);
+}
+
 void pages_lock_all(struct db *db, struct uuid workspace)
 {
     db_query(db, "SELECT pg_advisory_xact_lock(uuid_hash_extended($1, 0))", db_uuid(workspace));

@@ -64,6 +64,9 @@ struct page {
 
 /* Reads a page to change it: until the transaction ends, nobody else can. */
 struct page page_lock(struct db *db, struct uuid workspace, struct str path);
+/* Only locks: the pages whose paths are the table's first column. */
+struct db_table;
+void pages_lock_each(struct db *db, struct uuid workspace, const struct db_table *paths);
 /* Waits for the workspace's other writers and keeps them out. Call it before taking any lock. */
 void pages_lock_all(struct db *db, struct uuid workspace);
 /*

@@ -72,16 +72,24 @@ struct str translation_version(struct arena *arena, struct str digest)
     return hex_encode(arena, str_head(digest, VERSION_BYTES));
 }
 
+struct search_document translation_document(struct arena *arena, struct str path, struct str body)
+{
+    struct outline outline = outline_read(arena, body);
+    return (struct search_document){.path = path,
+                                    .title =
+                                        outline.title.ptr ? outline.title : str_last_segment(path),
+                                    .chunks = chunks_of(arena, &outline)};
+}
+
 static void index_one(struct db *db, struct uuid workspace, int64_t page_id, struct str language)
 {
     struct db_rows row = db_query(db, translations_index_sql, db_uuid(workspace), db_int(page_id),
                                   db_text(language));
-    struct search_document document = {.id = db_get_int(row, 0, 1), .path = db_get_text(row, 0, 2)};
-    if (document.path.ptr) {
-        struct outline outline = outline_read(db->arena, db_get_text(row, 0, 3));
-        document.title = outline.title.ptr ? outline.title : str_last_segment(document.path);
-        document.chunks = chunks_of(db->arena, &outline);
-    }
+    struct str path = db_get_text(row, 0, 2);
+    struct search_document document =
+        path.ptr ? translation_document(db->arena, path, db_get_text(row, 0, 3))
+                 : (struct search_document){0};
+    document.id = db_get_int(row, 0, 1);
     search_index(db, db_get_uuid(row, 0, 0), &document, 1, false);
 }
 

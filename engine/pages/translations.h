@@ -21,6 +21,8 @@ struct language language_find(struct db *db, struct uuid workspace, struct str t
 
 /* The short name by which a reviewer can say which text they read. */
 struct str translation_version(struct arena *arena, struct str digest);
+/* What the index holds of a text, but for its id. */
+struct search_document translation_document(struct arena *arena, struct str path, struct str body);
 /* Brings the index into step with a locked page: in one language, or with an absent one in all. */
 void translations_index(struct db *db, struct uuid workspace, int64_t page_id, struct str language);
 /* search_forget() for each language. */
