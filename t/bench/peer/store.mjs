@@ -1,15 +1,15 @@
 // The peer's side of Postgres: tokens, pages and the ledger, all as prepared statements.
 import pg from 'pg';
 
-const TOKEN = `
-    SELECT g.id AS grant, g.user_id AS user, g.app_id AS app, g.scope,
+const TOKENS = `
+    SELECT encode(t.digest, 'hex') AS digest, g.id AS grant, g.user_id AS user, g.app_id AS app, g.scope,
            json_object_agg(w.slug, w.id) AS workspaces
     FROM access_tokens t
     JOIN grants g ON g.id = t.grant_id
     JOIN grant_workspaces c ON c.grant_id = g.id
     JOIN workspaces w ON w.id = c.workspace_id
-    WHERE t.digest = $1 AND t.expires_at > now() AND g.ended_at IS NULL
-    GROUP BY g.id`;
+    WHERE t.expires_at > now() AND g.ended_at IS NULL
+    GROUP BY t.digest, g.id`;
 const PAGES = `
     SELECT (SELECT body FROM peer_pages p WHERE (p.workspace_id, p.path) = (k.workspace, k.path))
     FROM unnest($1::uuid[], $2::text[]) k (workspace, path)`;
@@ -101,10 +101,23 @@ export function openStore(url, tuned) {
         fresh.forEach(({ workspace, digest }) => stored.add(workspace + digest));
     }
 
+    const tokens = new Map();
+    const loadTokens = batched(async () => {
+        (await query('tokens', TOKENS, [])).forEach((row) => tokens.set(row.digest, row));
+    });
+
+    /** One miss loads every token, so that no process is still cold when a run begins. */
+    async function findToken(token) {
+        const digest = Bun.SHA256.hash(token, 'hex');
+        if (!tokens.has(digest)) {
+            await loadTokens();
+        }
+        return tokens.get(digest);
+    }
+
     return {
         pool,
-        findToken: async (token) =>
-            (await query('token', TOKEN, [Buffer.from(Bun.SHA256.hash(token))]))[0],
+        findToken,
         readPage: batched(readMany),
         record: batched(recordMany),
     };
