@@ -182,17 +182,16 @@ static size_t weigh(const struct json *value, size_t limit)
     return bytes;
 }
 
-bool cut_json(struct buf *out, const struct json *value, size_t chars)
+void cut_json(struct buf *out, const struct json *value, size_t chars)
 {
     /* Most values fit, and writing one is quicker than measuring it. */
     size_t start = out->len;
     if (weigh(value, chars) <= chars) {
         json_write(out, value);
         if (out->len - start <= chars) {
-            return true;
+            return;
         }
         out->len = start;
     }
     write_value(out, value, chars);
-    return measure(value, chars) <= chars;
 }

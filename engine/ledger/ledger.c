@@ -124,31 +124,39 @@ static struct buf begin_payload(struct arena *arena, struct uuid workspace, int6
     return payload;
 }
 
-static void write_frame(struct buf *out, struct str text, struct ledger_quote quote)
+/* For a result that needs neither redacting nor cutting, and is mostly a page's revision. */
+static void set_quoting_result(struct arena *arena, struct ledger_row *row,
+                               const struct ledger_entry *entry, struct str text)
 {
-    buf_putc(out, '"');
-    json_write_escaped(out, str_head(text, quote.at));
-    buf_putc(out, QUOTE_MARK);
-    json_write_escaped(out, str_skip(text, quote.at + quote.len));
-    buf_putc(out, '"');
+    struct buf frame = begin_payload(arena, entry->workspace, row->receipt.day);
+    buf_putc(&frame, '"');
+    json_write_escaped(&frame, str_head(text, entry->quote.at));
+    buf_putc(&frame, QUOTE_MARK);
+    json_write_escaped(&frame, str_skip(text, entry->quote.at + entry->quote.len));
+    buf_putc(&frame, '"');
+    row->values[RESULT] = db_text(entry->written_result);
+    row->scoped_payload = buf_str(&frame);
+    row->receipt.quote = entry->quote;
+}
+
+static bool can_quote(const struct ledger_entry *entry)
+{
+    struct str written = entry->written_result;
+    return entry->quote.page && !uuid_is_nil(entry->workspace) &&
+           written.len >= SHARED_RESULT_BYTES &&
+           (written.len <= SIDE_CHARS || text_length(written) <= SIDE_CHARS);
 }
 
 static void set_result(struct arena *arena, struct ledger_row *row, struct uuid workspace,
-                       const struct json *redacted, struct ledger_quote quote)
+                       const struct json *redacted)
 {
     struct buf payload = begin_payload(arena, workspace, row->receipt.day);
-    bool is_whole = cut_json(&payload, redacted, SIDE_CHARS);
+    cut_json(&payload, redacted, SIDE_CHARS);
     struct str result = str_skip(buf_str(&payload), SCOPE_BYTES);
     row->values[RESULT] = db_text(result);
-    if (result.len < SHARED_RESULT_BYTES || uuid_is_nil(workspace)) {
-        return;
+    if (result.len >= SHARED_RESULT_BYTES && !uuid_is_nil(workspace)) {
+        row->scoped_payload = buf_str(&payload);
     }
-    if (is_whole && quote.page) {
-        payload = begin_payload(arena, workspace, row->receipt.day);
-        write_frame(&payload, redacted->text, quote);
-        row->receipt.quote = quote;
-    }
-    row->scoped_payload = buf_str(&payload);
 }
 
 static void refer_to_payload(struct ledger_row *row)
@@ -210,9 +218,10 @@ struct ledger_row *ledger_row_new(struct arena *arena, const struct ledger_entry
     if (is_known) {
         row->receipt = entry->receipt;
         refer_to_payload(row);
+    } else if (redacted.result == result && can_quote(entry)) {
+        set_quoting_result(arena, row, entry, result->text);
     } else {
-        set_result(arena, row, entry->workspace, redacted.result,
-                   redacted.result == result ? entry->quote : (struct ledger_quote){0});
+        set_result(arena, row, entry->workspace, redacted.result);
     }
     return row;
 }

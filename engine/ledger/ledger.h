@@ -42,7 +42,7 @@ struct ledger_entry {
     struct str secret_fields;
     const struct json *arguments;
     const struct json *result;
-    struct str written_result; /* as JSON text, where `result` is NULL */
+    struct str written_result; /* as JSON text, if at hand; `result` may then be NULL */
     struct ledger_quote quote;
     struct ledger_charge charge;
     struct ledger_receipt receipt; /* only on the loop */

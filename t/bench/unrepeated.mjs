@@ -75,6 +75,7 @@ export const UNREPEATED = {
     answersHave: 'END UNTRUSTED CONTENT',
     warmUpCalls: CALLS,
     mostCalls: CALLS,
+    showsCeiling: true,
     against: ['peer'],
     goal: 2,
     p99Goal: undefined,
