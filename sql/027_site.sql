@@ -27,7 +27,8 @@ CREATE TABLE translations (
     body            bytea COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (workspace_id, page_id, language, status)
 );
-CREATE INDEX ON translations (language, status, workspace_id);
+-- With the page, since a plan that was made for an empty table may look for one row here.
+CREATE INDEX ON translations (language, status, workspace_id, page_id);
 
 -- What an import last took, so that the next can tell a changed file from a change made here.
 CREATE TABLE translation_files (
