@@ -114,8 +114,8 @@ static void begin_batch(struct import *import)
     import->batch_bytes = 0;
     db_begin(db);
     pages_lock_several(db, import->workspace.id);
-    /* Plans are kept, and a scan that suited an empty table would make the import quadratic. */
-    db_script(db, "SET LOCAL enable_seqscan = off");
+    /* A scan or an index that suited an empty table would make the import quadratic. */
+    db_script(db, "DISCARD PLANS; SET LOCAL enable_seqscan = off");
 }
 
 static bool commit_batch(struct import *import)
