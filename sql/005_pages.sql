@@ -19,9 +19,11 @@ CREATE TABLE pages (
     version      bytea GENERATED ALWAYS AS
                  (int8send(id) || int8send(revision) || substr(digest, 1, 16)) STORED,
     PRIMARY KEY (workspace_id, path) INCLUDE (version),
-    UNIQUE (workspace_id, id)
+    -- Only the key may serve a search by workspace alone. While workspaces look small, a plan
+    -- would take any such index to find a path, and then read a large workspace whole.
+    UNIQUE (id, workspace_id)
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX ON pages (workspace_id, name);
+CREATE INDEX ON pages (workspace_id, name) WHERE name IS NOT NULL;
 
 -- Every version, the current one too. History outlives the page, the person and the app. A move
 -- and a deletion are revisions as well. The numbers rise, but may skip.
@@ -41,7 +43,7 @@ CREATE TABLE page_revisions (
 );
 -- Compressed in its row if it fits there, which spares a write the TOAST table and its index.
 ALTER TABLE page_revisions ALTER body SET STORAGE MAIN;
-CREATE INDEX ON page_revisions (workspace_id, at, path);
+CREATE INDEX ON page_revisions (workspace_id, at, path) WHERE at IS NOT NULL; -- as for names
 
 -- A deleted page has left `pages`, so no tool can come upon it. Its body is its last revision.
 CREATE TABLE deleted_pages (

@@ -284,27 +284,39 @@ test('a page that is created while another leaves its path counts on from that o
     assert.equal((await creation).revision, 3);
 });
 
-test('a write in a workspace that is newer than the statistics reads no other page', async () => {
-    const pages = (length) =>
-        Array.from({ length }, (_, at) => ({ path: `${'long/'.repeat(9)}${at}`, body: 'x' }));
-    await addWiki(stack, Object.fromEntries(pages(250).map(({ path }) => [`${path}.md`, 'x'])));
-    await stack.sql('ANALYZE pages');
-    const fresh = await addWiki(stack);
-    const rowsRead = async () => {
-        // A connection reports its counts at the latest when it ends.
-        await stack.engine.stop();
-        await stack.engine.start();
-        const [{ rows }] = await stack.sql(`SELECT (seq_tup_read + idx_tup_fetch)::int AS rows
-            FROM pg_stat_user_tables WHERE relname = 'pages'`);
-        return rows;
-    };
-    const earlier = await rowsRead();
-    for (const { path, body } of pages(40)) {
-        assert.equal((await fresh.put(path, body)).revision, 1);
-    }
-    const read = (await rowsRead()) - earlier;
-    assert.ok(read <= 120, `${read} rows`);
-});
+async function pageRowsRead() {
+    // A connection reports its counts at the latest when it ends.
+    await stack.engine.stop();
+    await stack.engine.start();
+    const [{ rows }] = await stack.sql(`SELECT (seq_tup_read + idx_tup_fetch)::int AS rows
+        FROM pg_stat_user_tables WHERE relname = 'pages'`);
+    return rows;
+}
+
+for (const [others, workspaces, pagesEach] of [
+    ['one large workspace', 1, 250],
+    ['many of one page', 2000, 1],
+]) {
+    test(`a call reads no other page, though the statistics know only ${others}`, async () => {
+        await stack.sql(`
+            WITH added AS (
+                INSERT INTO workspaces (slug)
+                SELECT 'of-${pagesEach}-' || n FROM generate_series(1, ${workspaces}) n RETURNING id)
+            INSERT INTO pages (workspace_id, revision, updated_at, path, name, title, digest, body)
+            SELECT id, 1, now(), repeat('long/', 9) || n, n, n, sha256('x'), 'x'
+            FROM added, generate_series(1, ${pagesEach}) n;
+            ANALYZE pages`);
+        const fresh = await addWiki(stack);
+        const earlier = await pageRowsRead();
+        for (let at = 0; at < 40; at++) {
+            const path = `${'long/'.repeat(9)}${at}`;
+            assert.equal((await fresh.put(path, 'x')).revision, 1);
+            assert.equal((await fresh.read(path)).body, 'x');
+        }
+        const read = (await pageRowsRead()) - earlier;
+        assert.ok(read <= 200, `${read} rows`);
+    });
+}
 
 test("get_my_activity shows this connection's calls and no other's", async () => {
     const { token } = await stack.addToken(wiki.user);

@@ -18,7 +18,7 @@ FROM (
             octet_length(body)
      FROM page_revisions r,
      LATERAL (SELECT path FROM pages WHERE workspace_id = $1 AND id = r.page_id LIMIT 1) live
-     WHERE $2 = 0 AND workspace_id = $1 AND (at, r.path) < ($4, $5)
+     WHERE $2 = 0 AND workspace_id = $1 AND at IS NOT NULL AND (at, r.path) < ($4, $5)
      ORDER BY at DESC, r.path DESC
      LIMIT $6)
 ) found
