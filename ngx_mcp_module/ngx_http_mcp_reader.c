@@ -355,8 +355,10 @@ ngx_http_mcp_reader_ask(ngx_http_request_t *r, ngx_http_mcp_site_t *site)
 
     frame.type = WIRE_READER;
     frame.reader.workspace = ngx_http_mcp_str(site->workspace);
-    frame.reader.pass =
-        (struct str){ (char *) ctx->digest, pass.len ? WIRE_DIGEST_SIZE : 0 };
+
+    /* a digest even of no pass: the engine notes only what the watch asks */
+
+    frame.reader.pass = (struct str){ (char *) ctx->digest, WIRE_DIGEST_SIZE };
 
     SHA256_Init(&sha);
     SHA256_Update(&sha, pass.ptr, pass.len);

@@ -243,6 +243,23 @@ describe('the reader gate', () => {
             /not yet closed/.test((await asOwner.open('site', { workspace: 'handbook' })).text);
         assert.ok(await isWarned());
 
+        // The answer is held up until the worker, which has asked, can no longer read it.
+        const blocker = await stack.postgres.connect();
+        await blocker.query('BEGIN; LOCK site_passes');
+        await other.engine.start();
+        const asking = `SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query ~ 'asked'`;
+        await until(async () => (await stack.sql(asking)).length, 'the question');
+        const signal = (name) => other.nginx.workerPids().forEach((pid) => process.kill(pid, name));
+        signal('SIGSTOP');
+        try {
+            await blocker.end();
+            await sleep(200);
+            await other.engine.kill();
+            assert.ok(await isWarned(), 'an answer that is unread closes nothing');
+        } finally {
+            signal('SIGCONT');
+        }
+
         await other.engine.start();
         await until(async () => !(await isWarned()), 'the node to hear of it');
         await other.ready();

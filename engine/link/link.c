@@ -49,6 +49,7 @@ static void link_close(struct link *link, const char *reason)
     link->fd = -1;
     request_cancel_all(link);
     held_drain(link);
+    workers_settle_receipts(link);
 }
 
 static void discard_front(struct buf *buf, size_t len)
@@ -174,10 +175,10 @@ static const char *dispatch(struct link *link, const struct wire_frame *frame, s
     case WIRE_ENDPOINT:
         return add_endpoint(link, bytes);
     case WIRE_ACK:
-        if (!link->has_acknowledged) {
+        workers_take_ack(link, &frame->ack);
+        if (link->leases_read == 0) {
             link_handlers.on_endpoints(endpoint_by_id(link, 0));
         }
-        workers_take_ack(link, &frame->ack);
         link_handlers.on_ack();
         return NULL;
     case WIRE_LOOKUP:

@@ -6,6 +6,7 @@
 #include "link/held.h"
 #include "link/request.h"
 #include "link/server.h"
+#include "link/workers.h"
 
 #include <uv.h>
 
@@ -35,6 +36,9 @@ struct link {
     struct wire_ack acknowledged;
     int64_t clock_offset_ms; /* never more than the worker's clock is ahead of ours */
     int64_t lease_until_ms;  /* on our clock */
+    uint64_t leases_sent;
+    uint64_t leases_read;
+    SLIST_HEAD(, link_receipt) receipts;
 };
 
 LIST_HEAD(link_list, link);
@@ -69,4 +73,5 @@ void paced_check_all(void);
 void paced_take(struct link *link, uint64_t id);
 
 void workers_take_ack(struct link *link, const struct wire_ack *ack);
+void workers_settle_receipts(struct link *link);
 void workers_outwait(const struct link *link);

@@ -2,6 +2,7 @@
 #include "db/batch.h"
 #include "gate/lease.h"
 #include "link/server.h"
+#include "link/workers.h"
 #include "site/site.h"
 
 #include <sys/utsname.h>
@@ -11,6 +12,7 @@
 #define MAX_OPEN_LOOKUPS 16384
 
 EMBED(site_reader_find_sql, "engine/site/reader_find.sql");
+EMBED(site_reader_heard_sql, "engine/site/reader_heard.sql");
 EMBED(site_reader_note_sql, "engine/site/reader_note.sql");
 
 struct lookup {
@@ -20,6 +22,9 @@ struct lookup {
     struct link *link;
     uint64_t id;
     uint64_t epoch;
+    struct uuid workspace; /* these two are nil unless the node may take a closed site for public */
+    struct uuid gate;
+    struct link_receipt receipt;
 };
 
 static struct db_batch *finds;
@@ -47,15 +52,29 @@ static struct wire_principal answer_of(struct db_rows row)
     return answer;
 }
 
+static void finish(struct link_receipt *receipt, bool has_heard_of_gate)
+{
+    struct lookup *lookup = CONTAINER_OF(receipt, struct lookup, receipt);
+    if (has_heard_of_gate) {
+        struct db_value note[] = {db_uuid(lookup->workspace), db_text(node), db_uuid(lookup->gate)};
+        db_pipeline_send(notes, site_reader_heard_sql, note, COUNT_OF(note), NULL, NULL);
+    }
+    open_lookups--;
+    arena_free(lookup->arena);
+}
+
 static void on_found(struct db_batch_item *item, enum db_failure failure, struct db_rows rows)
 {
     struct lookup *lookup = CONTAINER_OF(item, struct lookup, item);
     struct wire_principal answer =
         failure ? (struct wire_principal){.verdict = WIRE_TOKEN_UNCHECKED} : answer_of(rows);
     answer.epoch = lookup->epoch;
-    link_answer_lookup(lookup->link, lookup->id, &answer);
-    open_lookups--;
-    arena_free(lookup->arena);
+    if (failure || uuid_is_nil(lookup->gate)) {
+        link_answer_lookup(lookup->link, lookup->id, &answer);
+        finish(&lookup->receipt, false);
+    } else {
+        link_answer_with_receipt(lookup->link, lookup->id, &answer, &lookup->receipt);
+    }
 }
 
 static void find(void *context, enum db_failure failure, struct db_rows rows)
@@ -64,6 +83,8 @@ static void find(void *context, enum db_failure failure, struct db_rows rows)
     if (failure) {
         on_found(&lookup->item, failure, rows);
     } else {
+        lookup->workspace = db_get_uuid(rows, 0, 0);
+        lookup->gate = db_get_uuid(rows, 0, 1);
         db_batch_add(finds, &lookup->item);
     }
 }
@@ -84,6 +105,7 @@ void reader_look_up(struct link *link, uint64_t id, const struct wire_reader *re
         .link = link,
         .id = id,
         .epoch = lease_revocations()->epoch,
+        .receipt.done = finish,
     };
     struct db_value note[] = {lookup->values[0], db_text(node)};
     bool has_room = ++open_lookups <= MAX_OPEN_LOOKUPS;
