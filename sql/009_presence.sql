@@ -5,6 +5,7 @@ CREATE TABLE presence (
     things  jsonb NOT NULL, -- an object, with a member for each
     seen_at timestamptz NOT NULL DEFAULT now(),
     since   timestamptz NOT NULL DEFAULT now(), -- it has been in touch from then until seen_at
+    missed  jsonb, -- for each thing that may have gone, since when nothing has named it
     PRIMARY KEY (kind, node)
 );
 

@@ -25,7 +25,7 @@ void endpoints_take(struct db_pipeline *upkeep, const struct link_endpoint *endp
 {
     store_default_resource(upkeep, endpoint);
     announced_store(upkeep, endpoint);
-    run_doors_announce(endpoint);
+    run_doors_announce();
     for (; endpoint; endpoint = endpoint->next) {
         if (endpoint->settings.surface == WIRE_SURFACE_MCP ||
             endpoint->settings.surface == WIRE_SURFACE_API) {

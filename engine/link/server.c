@@ -101,11 +101,6 @@ void link_stop_listening(void)
     }
 }
 
-bool link_has_workers(void)
-{
-    return !LIST_EMPTY(&open_links);
-}
-
 bool link_is_listening(void)
 {
     return listener_fd >= 0;

@@ -31,7 +31,6 @@ void link_listen(struct uv_loop_s *loop, struct link_handlers handlers);
  */
 void link_stop_listening(void);
 bool link_is_listening(void);
-bool link_has_workers(void);
 /* Whether a worker may still send a call, or waits for an answer, during a hand-over. */
 bool link_is_handing_over(void);
 size_t link_open_requests(void);

@@ -1,7 +1,7 @@
 #include "runs/door.h"
 
 #include "jobs/presence.h"
-#include "link/server.h"
+#include "link/workers.h"
 
 static struct str door_of(struct arena *arena, const struct wire_endpoint *endpoint)
 {
@@ -23,13 +23,15 @@ struct str run_door_open(struct call *call, struct db *db)
     return door;
 }
 
-void run_doors_announce(const struct link_endpoint *first)
+/* Of two members with one name Postgres keeps the last, which is the latest worker's. */
+static const struct json *gather_doors(struct arena *arena)
 {
-    static struct presence presence = {.kind = "doors", .is_known = link_has_workers};
-    struct arena *arena = arena_new();
+    struct buf endpoints = {.arena = arena};
+    workers_list_endpoints(&endpoints);
     struct json *doors = json_new(arena, JSON_OBJECT);
-    for (; first; first = first->next) {
-        const struct wire_endpoint *endpoint = &first->settings;
+    for (size_t left = BUF_COUNT(&endpoints, void *); left > 0; left--) {
+        const struct wire_endpoint *endpoint =
+            &BUF_ITEMS(&endpoints, struct link_endpoint *)[left - 1]->settings;
         if (endpoint->surface == WIRE_SURFACE_MCP || endpoint->surface == WIRE_SURFACE_API) {
             struct json *limits = json_push(doors, json_new(arena, JSON_OBJECT));
             limits->key = door_of(arena, endpoint);
@@ -38,6 +40,11 @@ void run_doors_announce(const struct link_endpoint *first)
             json_put_bool(arena, limits, "audit_mode", endpoint->audit_mode);
         }
     }
-    presence_tell(&presence, doors);
-    arena_free(arena);
+    return endpoints.len ? doors : NULL;
+}
+
+void run_doors_announce(void)
+{
+    static struct presence presence = {.kind = "doors", .gather = gather_doors};
+    presence_tell(&presence, NULL);
 }

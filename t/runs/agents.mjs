@@ -126,11 +126,29 @@ export function agents() {
         await asked(1);
 
         const without = { server: 'mcp_toolsets core pages runs;' };
+        const secondsPass = () =>
+            stack.sql(`UPDATE presence SET missed = (
+                SELECT jsonb_object_agg(key, now() - interval '6 seconds') FROM jsonb_each(missed))`);
+        const untilNodesWith = (count) =>
+            until(() => secondsPass().then(async () => (await nodesWith()) === count));
         await stack.nginx.reload(without);
-        await until(async () => (await nodesWith()) === 1, 'one node to drop it');
+        await untilNodesWith(1);
         assert.equal(await statusNow(), 'active');
+
+        const twin = await stack.addNode({ ...without, engine: false, nginx: false });
+        twin.engine.socket = second.engine.socket;
+        await twin.nginx.start({ publicUrl: twin.url });
+        const twinsRow = async () =>
+            (await stack.sql('SELECT * FROM presence WHERE things ? $1', [twin.mcpUrl]))[0];
+        const { things, missed } = await until(twinsRow, 'a second nginx on that engine');
+        assert.deepEqual([resource in things, missed], [true, null]);
+        assert.equal(await statusNow(), 'active');
+
         await second.nginx.reload(without);
-        await until(async () => (await statusNow()) === 'stopped', 'the agent to stop');
+        await untilNodesWith(0);
+        assert.equal(await statusNow(), 'stopped');
+        assert.ok(await twinsRow());
+        await twin.nginx.stop();
         later.open();
         const { stopped_by, progress } = await ended(run_id);
         assert.deepEqual([stopped_by, await bodyOf('homeless')], ['access_lost', undefined]);
