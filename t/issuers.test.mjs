@@ -535,6 +535,7 @@ test('the doctor checks the issuer, and a reload applies at once', async () => {
     for (const [lines, message] of [
         ['algorithms = HS256', /algorithms takes/],
         ['client_id = a', /needs both/],
+        ['role = handbok viewer *', /\[issuer main\]: there is no workspace .*handbok/],
         [`audience = ${stack.url}/mcp a\naudience = ${stack.url}/api a`, /the same name/],
         [`[issuer twin]\nurl = ${main.url}`, /the same url/],
     ]) {

@@ -271,6 +271,11 @@ test('groups give roles, and take them away at once', async () => {
     await stack.engine.reload(iniWith('role = handbook owner Renamed'));
     await stack.cli('scim', 'apply', 'main');
     assert.equal(await roleOf(second), 'owner');
+    assert.ok(!(await stack.engine.reload(iniWith('role = handbok owner Renamed'))));
+    assert.match(stack.engine.log(), /\[directory main\]: there is no workspace .*handbok/);
+    assert.match((await stack.tryCli('scim', 'apply', 'main')).stderr, /no workspace "handbok"/);
+    assert.equal(await roleOf(second), 'owner');
+    stack.engine.configure(iniWith('role = handbook owner Renamed'));
     assert.equal((await main.send('DELETE', all.path)).status, 204);
     assert.equal(await roleOf(second), undefined);
 });

@@ -40,6 +40,7 @@ void reload(void)
     if (unknown.len && !added_are_new(config_now(), config)) {
         problem = arena_printf(arena, "it names \"%.*s\", which is no tool", STR_FMT(unknown)).ptr;
     }
+    problem = problem ? problem : role_sources_check(arena, config);
     if (problem) {
         log_error("not reloaded, so the old settings stay: %s", problem);
         arena_free(arena);

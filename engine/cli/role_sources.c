@@ -2,12 +2,14 @@
 
 #include "accounts/grant.h"
 #include "base/embed.h"
+#include "identity/provider.h"
 #include "identity/roles.h"
 #include "issuers/issuer.h"
 #include "jobs/presence.h"
 #include "scim/directory.h"
 
 #define PEOPLE_AT_ONCE 500
+#define CHECK_TIMEOUT_MS 500
 
 EMBED(role_sources_gone_sql, "engine/cli/role_sources_gone.sql");
 
@@ -39,6 +41,51 @@ void role_sources_tell(const struct config *config)
     struct arena *arena = arena_new();
     presence_tell(&presence, sources_in(arena, config));
     arena_free(arena);
+}
+
+static const struct buf *lines_of(const struct section_kind *kind, const void *section)
+{
+    if (!section) {
+        return NULL;
+    }
+    if (kind == &directory_section) {
+        return &((const struct directory *)section)->role;
+    }
+    return kind == &issuer_section ? &((const struct issuer *)section)->rules.role
+                                   : &((const struct provider *)section)->rules.role;
+}
+
+static const char *check_kind(struct arena *arena, struct db *db, const struct config *config,
+                              const struct section_kind *kind)
+{
+    for (const struct section *section = config_section(config, kind, STR_NONE); section;
+         section = config_next(section)) {
+        const struct buf *lines = lines_of(kind, section);
+        const struct buf *old = lines_of(kind, config_section(config_now(), kind, section->name));
+        if (!lines->len || str_eq(roles_describe(arena, lines), roles_describe(arena, old))) {
+            continue;
+        }
+        const char *problem = db_use(db, arena) ? roles_find_workspaces(db, lines) : NULL;
+        if (problem || db->failure) {
+            return arena_printf(arena, "the role lines of [%s %.*s]: %s", kind->name,
+                                STR_FMT(section->name),
+                                db->failure ? "Postgres must be up to check them" : problem)
+                .ptr;
+        }
+    }
+    return NULL;
+}
+
+const char *role_sources_check(struct arena *arena, const struct config *config)
+{
+    const struct section_kind *kinds[] = {&issuer_section, &directory_section, &provider_section};
+    struct db db = {.url = config->database_url, .statement_timeout_ms = CHECK_TIMEOUT_MS};
+    const char *problem = NULL;
+    for (size_t i = 0; !problem && i < COUNT_OF(kinds); i++) {
+        problem = check_kind(arena, &db, config, kinds[i]);
+    }
+    db_close(&db);
+    return problem;
 }
 
 static enum job_outcome take_back(struct db *db, struct str subject)

@@ -1,6 +1,7 @@
 #include "accounts/grant.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "identity/roles.h"
 #include "scim/directory.h"
 
 #include <stdlib.h>
@@ -84,7 +85,7 @@ const struct command scim_forget_command = {
 static int run_apply(struct cli *cli)
 {
     const struct directory *directory = find_directory(cli);
-    if (!directory) {
+    if (!directory || !command_check(cli, roles_find_workspaces(cli->db, &directory->role))) {
         return EXIT_FAILURE;
     }
     while (directory_catch_up(cli->db, directory)) {

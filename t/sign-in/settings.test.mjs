@@ -78,6 +78,7 @@ describe('the providers’ settings', () => {
             [section('a', corp) + section('b', corp), /same issuer/],
             [section('a', corp, 'admit_domains = *.example.com'), /whole domains/],
             [section('a', corp, 'role = handbook admin staff'), /viewer\|editor\|owner/],
+            [section('a', corp, 'role = handbok viewer *'), /no workspace .*handbok/],
             [section('a', corp, 'check_every = 2d'), /12h at most/],
         ]) {
             assert.ok(!(await stack.engine.reload(lines)));
