@@ -1,4 +1,4 @@
-// SCREENSHOTS=dir keeps a picture of each page, wide and light, and narrow and dark.
+// SCREENSHOTS=dir keeps a picture of each page, at each width.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
@@ -49,7 +49,8 @@ describe('the console in Chromium', () => {
         await page.waitForLoadState();
         for (const [width, colorScheme] of [
             [360, 'dark'],
-            [1200, 'light'],
+            [1000, 'light'],
+            [1160, 'light'],
         ]) {
             await page.setViewportSize({ width, height: 700 });
             const faults = await page.locator('html').evaluate((html) => ({
@@ -66,11 +67,11 @@ describe('the console in Chromium', () => {
             assert.deepEqual(
                 faults,
                 { overflows: false, clipped: false, headings: 1, foreign: 0, unlabelled: 0 },
-                name,
+                `${name} at ${width} px`,
             );
             if (process.env.SCREENSHOTS) {
                 await page.emulateMedia({ colorScheme });
-                const path = join(process.env.SCREENSHOTS, `${colorScheme}-${name}.png`);
+                const path = join(process.env.SCREENSHOTS, `${width}-${name}.png`);
                 await page.screenshot({ caret: 'initial', path, fullPage: true });
             }
         }
@@ -103,6 +104,15 @@ describe('the console in Chromium', () => {
         assert.ok((await page.locator('main').innerText()).includes(HOSTILE));
         await follow('Members');
         await inspect('members');
+
+        const writer = (await stack.addToken(admin, { scope: 'mcp:write' })).token;
+        await stack.addPages('handbook', { 'kept.md': '# Kept', 'gone.md': '# Gone' });
+        await stack.call(writer, 'delete_page', { workspace_id: 'handbook', path: 'gone' });
+        for (const path of ['pages', 'pages/history', 'pages/deleted']) {
+            await page.goto(`${stack.url}/console/${path}?workspace=handbook&id=kept`);
+            assert.equal(await page.locator('tbody tr').count(), 1, path);
+            await inspect(path.replace('/', ' '));
+        }
     });
 
     test('filtering the ledger, and exporting what it shows', async () => {
