@@ -77,6 +77,14 @@ describe('ask_docs', () => {
         ]);
     });
 
+    test('a question that is too long says that its last words were ignored', async () => {
+        const words = (count) => Array.from({ length: count }, (_, at) => 1000 + at).join(' ');
+        chat.script({ text: 'Run it.' }, { text: 'Run it.' });
+        const [whole, cut] = [await ask(`run ${words(63)}`), await ask(`run ${words(64)}`)];
+        assert.deepEqual([whole.answer, whole.query_cut], ['Run it.', undefined]);
+        assert.match(cut.query_cut, /last words were ignored/);
+    });
+
     test('a 429 is tried again, cut-off output says so, and a refusal quotes no key', async () => {
         chat.script({ status: 429 }, { text: 'Run', finish: 'length' }, { status: 401 });
         const { answer, truncated } = await ask();

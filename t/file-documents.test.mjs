@@ -233,6 +233,15 @@ test('search covers names and text, gives each file once, and says what it has n
     assert.deepEqual([...first.results, ...second.results], found.results);
 });
 
+test('search says when it has ignored the last words of a query', async () => {
+    const words = (count) => Array.from({ length: count }, (_, at) => 1000 + at).join(' ');
+    const whole = await search(`${words(63)} merger`, { share: 'board' });
+    assert.deepEqual([whole.results.length, whole.index[0].query_cut], [1, undefined]);
+    const cut = await search(`${words(64)} merger`, { share: 'board' });
+    assert.deepEqual(cut.results, []);
+    assert.match(cut.index[0].query_cut, /last words were ignored/);
+});
+
 test('search shows nothing of a share that the caller cannot reach', async () => {
     await stack.sql("UPDATE shares SET is_held = true WHERE name = 'board'");
     const found = await search('merger secret');
