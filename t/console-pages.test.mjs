@@ -129,7 +129,9 @@ describe("the console's pages about pages", () => {
             await stack.sql(`UPDATE deleted_pages SET deleted_at = now() - interval '${days} days'
                              WHERE path = 'old-${days}'`);
         }
-        await stack.sql(`UPDATE jobs SET run_at = now() WHERE kind = 'page expiry'`);
+        // As if the engine's clock were behind that of Postgres.
+        await stack.sql(`UPDATE page_revisions SET at = at + '1 hour' WHERE path = 'old-31';
+                         UPDATE jobs SET run_at = now() WHERE kind = 'page expiry'`);
         await until(async () => (await count('deleted_pages')) === 1, 'the job');
         const left = await stack.sql(
             `SELECT DISTINCT path FROM page_revisions WHERE path ~ '^old'`,
@@ -217,10 +219,15 @@ describe("the console's pages about pages", () => {
         await wiki.put('origin', 'The key is Sh4ckle77Pin.');
         await wiki.put('copy', `${FILLER}Use "Sh4ckle77Pin".`);
         const { text } = await wiki.call('get_page', { path: 'copy' });
+        await wiki.read('start');
+        await wiki.read('copy');
+        await edit('copy', 'Sh4ckle77Pin', 'another');
+        const clean = (await wiki.call('get_page', { path: 'copy' })).text;
         await wiki.read('copy');
         await act('pages/purge', { id: 'origin', confirm: 'on' });
         const masked = text.replace('Sh4ckle77Pin', '************');
-        assert.deepEqual(await readsOf('copy'), [masked, masked]);
+        assert.deepEqual(await readsOf('copy'), [masked, masked, clean, clean]);
+        assert.equal(await count(`ledger_calls WHERE result ~ 'Sh4ckle77Pin'`), 0);
     });
 
     test('purging the latest revision takes the page back to the one before', async () => {

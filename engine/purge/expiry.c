@@ -13,7 +13,12 @@ EMBED(expiry_unquote_sql, "engine/purge/expiry_unquote.sql");
 static void copy_to_ledger(struct db *db, struct uuid workspace, struct db_value pages)
 {
     struct db_rows stretch;
-    int64_t from_us = 0;
+    /* A call's time is when it began, by its engine's clock, so it can be before the revision's. */
+    struct db_rows earliest = db_query(db,
+                                       "SELECT min(at) - interval '1 day' FROM page_revisions"
+                                       " WHERE workspace_id = $1 AND page_id = ANY ($2)",
+                                       db_uuid(workspace), pages);
+    int64_t from_us = db_get_unix_us(earliest, 0, 0);
     do {
         db_begin(db);
         scrub_lock(db, workspace);

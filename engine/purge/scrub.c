@@ -20,6 +20,13 @@ enum column {
     ARGUMENTS,
     RESULT,
     AT_US,
+    ROW_WITH_RESULT,
+};
+
+struct finding {
+    bool is_made;
+    bool names_page;
+    struct str masked;
 };
 
 int64_t scrub_book(struct db *db, struct uuid workspace, const struct traces *traces,
@@ -31,20 +38,33 @@ int64_t scrub_book(struct db *db, struct uuid workspace, const struct traces *tr
     return db_get_int(booked, 0, 0);
 }
 
+/* A revision that was read again and again is gone through once. */
+static struct finding examine_result(struct arena *arena, const struct traces *traces,
+                                     struct db_rows rows, int row, struct finding *findings)
+{
+    int first = (int)db_get_int(rows, row, ROW_WITH_RESULT);
+    if (!findings[first].is_made) {
+        struct str result = db_get_text(rows, first, RESULT);
+        findings[first] = (struct finding){true, traces_name_page(arena, traces, result),
+                                           traces_mask(arena, traces, result)};
+    }
+    return findings[first];
+}
+
 /* A call that names the page may have quoted any part of it. Any other loses only words. */
 static void clear_rows(struct db *db, struct uuid workspace, const struct traces *traces,
                        struct db_rows rows)
 {
     struct arena *arena = db->arena;
     struct db_table clean = {.cells.arena = arena};
+    struct finding findings[BATCH_ROWS] = {0};
     for (int row = 0; row < rows.count; row++) {
         struct str arguments = db_get_text(rows, row, ARGUMENTS);
-        struct str result = db_get_text(rows, row, RESULT);
-        bool is_about_page =
-            db_get_bool(rows, row, MAY_QUOTE) &&
-            (traces_name_page(arena, traces, arguments) || traces_name_page(arena, traces, result));
+        struct finding found = examine_result(arena, traces, rows, row, findings);
+        bool is_about_page = db_get_bool(rows, row, MAY_QUOTE) &&
+                             (found.names_page || traces_name_page(arena, traces, arguments));
         arguments = is_about_page ? PURGED : traces_mask(arena, traces, arguments);
-        result = is_about_page ? PURGED : traces_mask(arena, traces, result);
+        struct str result = is_about_page ? PURGED : found.masked;
         if (arguments.ptr || result.ptr) {
             db_table_add(&clean, db_int(db_get_int(rows, row, ID)), db_text(arguments),
                          db_text(result));
