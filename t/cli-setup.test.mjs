@@ -68,6 +68,7 @@ test('misuse exits with 2, names the fault and quotes no value', async () => {
         ['member add docs a@example.com --role boss', /viewer, editor or owner/],
         ['token create --user a@example.com --scope mcp:read --expires 30', /--expires/],
         ['token revoke hunter22', /not the token itself/],
+        ['extract html', /must be a file/],
         ['ledger', /SLUG, --user EMAIL/],
         ['ledger docs --limit 0', /--limit/],
         ['ledger docs --since yesterday', /--since/],
