@@ -21,7 +21,7 @@ const PAGES = {
 };
 const LADDER = ['profile', 'mcp:use', 'mcp:read', 'mcp:write', 'mcp:admin'];
 const EVERY_SCOPE = [...new Set(['mcp:admin', ...declarations.map((tool) => tool.scope)])];
-const BOOKKEEPING = /^(ledger|search_|index|run|chat_.*spending$|nodes$|grants$|jobs$)/;
+const BOOKKEEPING = /^(ledger|search_|index|run|chat_.*spending$|nodes$|presence$|grants$|jobs$)/;
 
 let stack, chat, outside, owner, home, foreign, unconsented;
 const tokens = {};

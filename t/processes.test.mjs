@@ -66,20 +66,22 @@ describe('an engine of two processes', () => {
     });
 
     test('the connections that a burst has opened are given back', async () => {
-        const open = async () =>
-            (await stack.sql(`SELECT FROM pg_stat_activity WHERE application_name = 'ngx-mcp'`))
-                .length;
-        const waiting = async () =>
-            (await stack.sql('SELECT FROM pg_locks WHERE NOT granted')).length;
+        const waiting = () => stack.sql('SELECT pid FROM pg_locks WHERE NOT granted');
         const client = await stack.postgres.connect();
         await client.query('BEGIN; LOCK pages');
         const args = { workspace_id: tenant.workspace.id };
         const calls = Array.from({ length: 4 }, () => stack.call(tenant.token, 'list_pages', args));
-        await until(async () => (await waiting()) >= 4, 'four threads to wait');
-        const peak = await open();
+        await until(async () => (await waiting()).length >= 4, 'four threads to wait');
+        const burst = (await waiting()).map(({ pid }) => pid);
+        const open = () => stack.sql('SELECT FROM pg_stat_activity WHERE pid = ANY ($1)', [burst]);
         await client.end();
         assert.ok((await Promise.all(calls)).every(({ isError }) => !isError));
-        await until(async () => (await open()) <= peak - 2, 'spare connections to close', 10_000);
+        // Each process keeps one.
+        await until(
+            async () => (await open()).length <= burst.length - 2,
+            'spare connections to close',
+            10_000,
+        );
     });
 
     test('when one ends the other does too, so that the service manager starts afresh', async () => {

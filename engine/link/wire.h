@@ -164,7 +164,7 @@ struct wire_access {
  */
 struct wire_reader {
     struct str workspace;
-    struct str pass; /* its digest; empty without one */
+    struct str pass; /* its digest; empty in the worker's own check on a site */
 };
 
 #define WIRE_SITE_PUBLIC "public"
