@@ -6,6 +6,7 @@ CREATE TABLE presence (
     seen_at timestamptz NOT NULL DEFAULT now(),
     since   timestamptz NOT NULL DEFAULT now(), -- it has been in touch from then until seen_at
     missed  jsonb, -- for each thing that may have gone, since when nothing has named it
+    told_at timestamptz NOT NULL DEFAULT now(), -- when its things last changed
     PRIMARY KEY (kind, node)
 );
 

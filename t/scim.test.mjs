@@ -403,6 +403,25 @@ test('bad requests get SCIM’s errors, and change nothing', async () => {
     assert.equal((await main.get(`Groups/${person.id}`)).status, '404');
 });
 
+test('a node that has yet to be reloaded applies the newer role lines, not its own', async () => {
+    const person = await main.addUser();
+    await main.addGroup({ displayName: 'Newer', members: [person.id] });
+    await neighbour.engine.reload(iniWith('role = handbook viewer Newer'));
+    await until(async () => (await roleOf(person)) === 'viewer', 'the older role');
+    await stack.engine.reload(iniWith('role = handbook editor Newer'));
+    await until(async () => (await roleOf(person)) === 'editor', 'the newer role');
+    await stack.engine.stop();
+    await stack.sql(`UPDATE jobs SET run_at = now() WHERE kind = 'directory roles'`);
+    const due = () =>
+        stack.sql(
+            `SELECT FROM jobs WHERE kind = 'directory roles' AND (run_at <= now() OR attempts > 0)`,
+        );
+    await until(async () => (await due()).length === 0, 'the other node to run the job');
+    assert.equal(await roleOf(person), 'editor');
+    await stack.engine.start();
+    await stack.ready();
+});
+
 test('a directory’s roles go with its section, and come back with it', async () => {
     const person = await main.addUser();
     await main.addGroup({

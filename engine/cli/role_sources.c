@@ -13,12 +13,11 @@
 
 EMBED(role_sources_gone_sql, "engine/cli/role_sources_gone.sql");
 
-/* Each has a digest of its role lines, so that a change to those is news too. */
+/* Each has its role lines, for roles_newest(). */
 static void add_source(struct arena *arena, struct json *sources, struct str source,
                        const struct buf *mapping)
 {
-    struct digest lines = crypto_sha256(roles_describe(arena, mapping));
-    json_push(sources, json_string(arena, hex_encode(arena, digest_str(&lines))))->key = source;
+    json_push(sources, json_string(arena, roles_describe(arena, mapping)))->key = source;
 }
 
 static struct json *sources_in(struct arena *arena, const struct config *config)

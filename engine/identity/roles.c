@@ -65,6 +65,24 @@ struct str roles_describe(struct arena *arena, const struct buf *mapping)
     return buf_str(&lines);
 }
 
+struct buf roles_newest(struct db *db, struct str source, const struct buf *own)
+{
+    struct db_rows told =
+        db_query(db,
+                 "SELECT things ->> $1 FROM presence WHERE kind = 'role sources' AND things ? $1"
+                 " AND is_in_touch(seen_at) ORDER BY told_at DESC LIMIT 1",
+                 db_text(source));
+    if (told.count == 0) {
+        return *own;
+    }
+    struct buf mapping = {.arena = db->arena};
+    for (struct str rest = str_trim(db_get_text(told, 0, 0)); rest.len;) {
+        struct str line = arena_copy(db->arena, str_cut(&rest, '\n'));
+        BUF_PUSH(&mapping, line);
+    }
+    return mapping;
+}
+
 bool roles_need_groups(const struct buf *mapping)
 {
     for (size_t i = 0; i < count_lines(mapping); i++) {

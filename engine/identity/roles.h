@@ -12,6 +12,9 @@ const char *roles_check(struct arena *arena, const struct buf *mapping);
 const char *roles_find_workspaces(struct db *db, const struct buf *mapping);
 /* The lines as one text, by which a change is noticed. */
 struct str roles_describe(struct arena *arena, const struct buf *mapping);
+/* The source's lines in the file that a node read last. A job on a node that lags must not undo
+ * those. */
+struct buf roles_newest(struct db *db, struct str source, const struct buf *own);
 /* Whether any line names a group. */
 bool roles_need_groups(const struct buf *mapping);
 /* Whether a JSON array of names holds this one. The case of ASCII letters does not count. */

@@ -8,8 +8,8 @@
 
 /* Returns the last person, or nil if there was none. They are locked before their groups are read.
  */
-static struct uuid remap_after(struct db *db, const struct issuer *issuer, struct str source,
-                               struct uuid last)
+static struct uuid remap_after(struct db *db, const struct issuer *issuer,
+                               const struct buf *mapping, struct str source, struct uuid last)
 {
     grant_begin(db);
     struct db_rows people =
@@ -25,7 +25,7 @@ static struct uuid remap_after(struct db *db, const struct issuer *issuer, struc
         " WHERE issuer = $1 AND user_id BETWEEN $2 AND $3"
         " AND EXISTS (SELECT FROM group_roles WHERE user_id = i.user_id AND source = $4)",
         db_text(issuer->url), db_uuid(db_get_uuid(people, 0, 0)), db_uuid(last), db_text(source));
-    struct roles_change change = roles_begin(db->arena, &issuer->rules.role);
+    struct roles_change change = roles_begin(db->arena, mapping);
     for (int row = 0; row < holders.count; row++) {
         struct uuid user = db_get_uuid(holders, row, 0);
         roles_add_person(&change, user);
@@ -38,7 +38,8 @@ static struct uuid remap_after(struct db *db, const struct issuer *issuer, struc
 static void remap(struct db *db, const struct issuer *issuer)
 {
     struct str source = roles_source_of_tokens(db->arena, issuer->url);
-    struct db_value lines = db_bytes(roles_describe(db->arena, &issuer->rules.role));
+    struct buf mapping = roles_newest(db, source, &issuer->rules.role);
+    struct db_value lines = db_bytes(roles_describe(db->arena, &mapping));
     if (db_query(db, "SELECT FROM provider_rules WHERE issuer = $1 AND digest = sha256($2)",
                  db_text(source), lines)
             .count) {
@@ -46,7 +47,7 @@ static void remap(struct db *db, const struct issuer *issuer)
     }
     struct uuid last = UUID_NIL;
     do {
-        last = remap_after(db, issuer, source, last);
+        last = remap_after(db, issuer, &mapping, source, last);
     } while (!uuid_is_nil(last));
     db_query(db,
              "INSERT INTO provider_rules VALUES ($1, sha256($2))"

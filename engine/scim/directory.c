@@ -178,7 +178,9 @@ static enum job_outcome catch_up(struct db *db, struct str subject)
     for (const struct directory *directory =
              config_section(config_now(), &directory_section, STR_NONE);
          directory; directory = config_next(directory)) {
-        has_more |= directory_catch_up(db, directory);
+        struct directory newest = *directory;
+        newest.role = roles_newest(db, directory_source(db->arena, directory), &directory->role);
+        has_more |= directory_catch_up(db, &newest);
     }
     return has_more ? JOB_AGAIN : JOB_DONE;
 }
