@@ -95,8 +95,10 @@ BEGIN
         SELECT id FROM last_calls WHERE at >= since);
 END $$;
 
+-- Statistics that know only one workspace would have it scan the whole day for each.
 CREATE FUNCTION add_ledger_counts(workspaces uuid[], since timestamptz, until timestamptz)
-RETURNS void LANGUAGE plpgsql SET work_mem = '32MB' SET plan_cache_mode = force_custom_plan AS $$
+RETURNS void LANGUAGE plpgsql SET work_mem = '32MB' SET plan_cache_mode = force_custom_plan
+SET enable_seqscan = off AS $$
 BEGIN
     INSERT INTO ledger_counts AS c
     SELECT workspace, subject, is_daily, bucket, app, left(tool, 200), outcome,
@@ -123,9 +125,8 @@ DECLARE
     until timestamptz := least(day + '24 hours', counted_until);
     wrong uuid[] := ARRAY(
         SELECT id
-        FROM (SELECT id, (SELECT count(*) FROM ledger
-                          WHERE workspace_id = active.id AND at >= day AND at < until) AS calls
-              FROM unnest(ledger_workspaces(day, until)) active (id) OFFSET 0) recorded
+        FROM (SELECT workspace_id AS id, count(*) AS calls FROM ledger
+              WHERE workspace_id IS NOT NULL AND at >= day AND at < until GROUP BY 1) recorded
         FULL JOIN (SELECT workspace_id AS id, sum(calls) AS calls FROM ledger_counts
                    WHERE is_daily AND subject = workspace_id AND bucket = day GROUP BY 1) counted
             USING (id)

@@ -166,3 +166,25 @@ describe('the ledger in the console', () => {
         });
     });
 });
+
+test('counting reads each call a few times, though the statistics know one workspace', async (t) => {
+    const stack = await startStack({ engine: false, nginx: false });
+    t.after(() => stack.stop());
+    const add = (calls, workspace) =>
+        stack.sql(`INSERT INTO ledger (workspace_id, initiator, duration_us, at, tool, outcome, arguments)
+                   SELECT ${workspace}, 'agent', 1, now() - interval '10 s', 'get_info', 'ok', '{}'
+                   FROM generate_series(1, ${calls})`);
+    await stack.sql('SELECT prepare_ledger(now())');
+    await add(3000, `md5('one')::uuid`);
+    await stack.sql('ANALYZE ledger');
+    await add(100, 'gen_random_uuid()');
+    await stack.sql(`UPDATE ledger_counting
+                     SET counted_until = now() - interval '1 minute', next_check_at = now()`);
+    const [{ read, counted }] = await stack.sql(`SELECT count_ledger();
+        SELECT sum(seq_tup_read + idx_tup_fetch)::int AS read,
+               (SELECT sum(calls)::int FROM ledger_counts
+                WHERE is_daily AND subject = workspace_id) AS counted
+        FROM pg_stat_xact_user_tables WHERE relname ~ '^ledger_\\d+$'`);
+    assert.equal(counted, 3100);
+    assert.ok(read < 4 * counted, `${read} rows`);
+});
