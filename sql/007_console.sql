@@ -95,10 +95,11 @@ BEGIN
         SELECT id FROM last_calls WHERE at >= since);
 END $$;
 
--- Statistics that know only one workspace would have it scan the whole day for each.
+-- Statistics that know only one workspace would have it scan the whole day for each. The order
+-- holds it to the one index.
 CREATE FUNCTION add_ledger_counts(workspaces uuid[], since timestamptz, until timestamptz)
 RETURNS void LANGUAGE plpgsql SET work_mem = '32MB' SET plan_cache_mode = force_custom_plan
-SET enable_seqscan = off AS $$
+SET enable_sort = off AS $$
 BEGIN
     INSERT INTO ledger_counts AS c
     SELECT workspace, subject, is_daily, bucket, app, left(tool, 200), outcome,
@@ -106,7 +107,9 @@ BEGIN
     FROM unnest(workspaces) workspace,
          LATERAL (SELECT date_bin('1 hour', at, 'epoch') AS hour, user_id, app_id, tool, outcome,
                          count(*) AS calls, min(at) AS first_at, max(at) AS last_at
-                  FROM ledger WHERE workspace_id = workspace AND at >= since AND at < until
+                  FROM (SELECT at, user_id, app_id, tool, outcome FROM ledger
+                        WHERE workspace_id = workspace AND at >= since AND at < until
+                        ORDER BY at OFFSET 0) calls
                   GROUP BY 1, 2, 3, 4, 5) hours,
          LATERAL (VALUES (workspace, workspace), (user_id, coalesce(app_id, workspace)),
                          (app_id, app_id)) subjects (subject, app),
