@@ -24,7 +24,6 @@ struct execution {
 };
 
 static void execute(struct db_batch *batch, struct db_batch_item **items, size_t count);
-static void send_waiting(struct turn_task *task);
 
 static void deal_rows(struct execution *execution, enum db_failure failure, struct db_rows rows)
 {
@@ -47,11 +46,6 @@ static void on_reply(void *context, enum db_failure failure, struct db_rows rows
     if (!failure && batch->durations) {
         histogram_add(batch->durations, clock_us(CLOCK_MONOTONIC) - execution->began_us);
     }
-    batch->free_slots++;
-    if (!failure) {
-        /* Postgres works on the next callers while these are answered. */
-        send_waiting(&batch->send);
-    }
     if (failure == DB_REJECTED && execution->count > 1) {
         /* Halving finds the item at fault, so that it fails alone. */
         size_t half = execution->count / 2;
@@ -61,6 +55,7 @@ static void on_reply(void *context, enum db_failure failure, struct db_rows rows
         deal_rows(execution, failure, rows);
     }
     arena_free(execution->arena);
+    batch->free_slots++;
     if (batch->first) {
         turn_post(&batch->send);
     }
