@@ -5,7 +5,7 @@ import { ROOT, rpcRequest, run } from '../lib/harness.mjs';
 import { Visitor, encode, formOf } from '../lib/oauth.mjs';
 import { stdoutOf } from '../lib/process.mjs';
 import { rawRequest } from './load.mjs';
-import { WORKLOADS } from './workloads.mjs';
+import { GET_PAGE } from './workloads.mjs';
 
 const NUMBER = '@'.repeat(10);
 const CONNECTIONS = 16;
@@ -41,8 +41,7 @@ async function floodWithSignIns({ stack }, seconds) {
     await flood(stack, request, seconds, [403, 429, 503]).finally(() => clearInterval(forget));
 }
 
-const getPage = WORKLOADS.find(({ name }) => name === 'get_page');
-const terms = { ...getPage, against: ['no flood'], p99Goal: undefined, goal: 0.5 };
+const terms = { ...GET_PAGE, against: ['no flood'], p99Goal: undefined, goal: 0.5 };
 
 export const FLOODS = [
     { ...terms, name: 'sign-in-flood', beside: floodWithSignIns },
